@@ -1,0 +1,98 @@
+package inbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// Append adds lines, which end in a newline, to the inbox in one write. It
+// returns nil only once they are on disk, whole and on lines of their own.
+func (b Box) Append(lines []byte) error {
+	for range 3 {
+		if landed, err := b.appendOnce(lines); landed || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("another program keeps rewriting %s; stop it, then send again", b.Path)
+}
+
+// appendOnce reports false if another program spoiled the write, by replacing
+// the file or by leaving half a line just ahead of it.
+func (b Box) appendOnce(lines []byte) (landed bool, err error) {
+	file, info, err := b.Folder.open(b.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+
+	// The lock keeps a sender that dies in mid-write from getting between our
+	// look at the last byte and our write. It is not worth failing a send for,
+	// and is gone before the sync so that senders share their wait for the disk.
+	release := func() {}
+	if advisoryLocks {
+		if lock, err := acquire(context.Background(), b.Path); err == nil {
+			release = lock.Release
+		}
+	}
+	whole, err := writeOnNewLine(file, lines)
+	release()
+
+	if err == nil {
+		err = file.Sync()
+	}
+	if err == nil && info.Size() == 0 {
+		err = b.Folder.sync()
+	}
+	return err == nil && whole && isAt(info, b.Path), explain(err)
+}
+
+func writeOnNewLine(file *os.File, lines []byte) (whole bool, err error) {
+	start, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return false, err
+	}
+	data := lines
+	if !holds(file, start, nil) {
+		data = append([]byte{'\n'}, lines...)
+	}
+	if _, err := file.Write(data); err != nil {
+		return false, err
+	}
+	end, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return false, err
+	}
+	undisturbed := end == start+int64(len(data))
+	return undisturbed || holds(file, end-int64(len(lines)), lines), nil
+}
+
+// holds reports whether a line starts at offset, and want stands there.
+func holds(file *os.File, offset int64, want []byte) bool {
+	if offset > 0 {
+		offset, want = offset-1, append([]byte{'\n'}, want...)
+	}
+	got := make([]byte, len(want))
+	_, err := file.ReadAt(got, offset)
+	return err == nil && bytes.Equal(got, want)
+}
+
+// seal ends the last line of the file, provided that it still ends at size.
+// Should a writer get in first, the cost is a blank line.
+func (f *File) seal(size int64) error {
+	file, info, err := f.box.Folder.open(f.box.Path, os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !os.SameFile(info, f.info) {
+		return errors.New("the inbox was replaced")
+	}
+	if info.Size() == size {
+		_, err = file.Write([]byte{'\n'})
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package inbox
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+)
+
+// chunk is how much of an inbox one Batch covers, unless a line is longer.
+const chunk = 16 << 10
+
+// A File is an inbox opened for reading. It stays with the file that it opened,
+// even if that is renamed or removed.
+type File struct {
+	box   Box
+	file  *os.File // nil if there was no inbox
+	info  fs.FileInfo
+	buf   []byte
+	lines []Line
+}
+
+// Open opens the inbox. A missing one reads as empty.
+func (b Box) Open() (*File, error) {
+	file, info, err := b.Folder.open(b.Path, os.O_RDONLY)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return &File{box: b, file: file, info: info}, nil
+}
+
+// Close closes the file.
+func (f *File) Close() {
+	if f.file != nil {
+		_ = f.file.Close()
+	}
+}
+
+// Superseded reports whether another file has taken this one's name.
+func (f *File) Superseded() bool {
+	now, err := os.Lstat(f.box.Path)
+	return err == nil && (f.file == nil || !os.SameFile(f.info, now))
+}
+
+// Modified returns when the file was last written before it was opened.
+func (f *File) Modified() time.Time {
+	if f.file == nil {
+		return time.Time{}
+	}
+	return f.info.ModTime()
+}
+
+// A Batch is a run of whole lines, good until the file is read again.
+type Batch struct {
+	Lines      []Line
+	Start, End Cursor // equal when there was nothing to pass
+	Restarted  bool   // the cursor did not fit this file, so Start is the file's
+	Last       bool   // the read reached the end of the file
+	Unfinished bool   // what follows End is a line without its newline
+
+	base int64  // where data stands in the file
+	data []byte // from a window before Start
+}
+
+// Before returns the cursor from which one of the batch's lines is read next.
+func (b *Batch) Before(line Line) Cursor {
+	return cursorAfter(b.base, b.data[:line.Offset-b.base])
+}
+
+// Read returns the next lines after from. One read of the file brings both the
+// lines and the proof that from fits, so a rewrite cannot come between the two.
+func (f *File) Read(from Cursor) (Batch, error) {
+	b := Batch{Start: from}
+	if from.Foreign() {
+		var err error
+		if b.Start, err = f.lineAt(from.Offset); err != nil {
+			return b, err
+		}
+	}
+	for size, sealed := chunk, false; ; {
+		b.base = max(0, b.Start.Offset-window)
+		behind := int(b.Start.Offset - b.base)
+		var err error
+		if b.data, err = f.readAt(b.base, behind+size); err != nil {
+			return b, err
+		}
+		if len(b.data) < behind || cursorAfter(b.base, b.data[:behind]) != b.Start {
+			b.Start, b.Restarted = Cursor{}, true
+			continue
+		}
+		ahead := b.data[behind:]
+		b.Last = len(ahead) < size
+		// Only an oversized line is ever left half passed, so that it is never held whole.
+		skipping := behind > 0 && b.data[behind-1] != '\n'
+
+		switch end := bytes.LastIndexByte(ahead, '\n') + 1; {
+		case end > 0:
+			b.Lines = f.split(b.Start.Offset, ahead[:end], skipping)
+			b.End = cursorAfter(b.base, b.data[:behind+end])
+		case skipping:
+			b.End = cursorAfter(b.base, b.data)
+		case len(ahead) > MaxLine+window: // leaving room for what trim removes
+			b.Lines = []Line{{Offset: b.Start.Offset, Fault: ErrOversized}}
+			b.End = cursorAfter(b.base, b.data)
+		case !b.Last:
+			size *= 2
+			continue
+		case !sealed && isWholeObject(ahead) && f.seal(b.base+int64(len(b.data))) == nil:
+			sealed = true
+			continue
+		default:
+			b.End = b.Start
+			_, b.Unfinished = newLine(b.End.Offset, ahead)
+		}
+		return b, nil
+	}
+}
+
+func (f *File) split(offset int64, data []byte, skipFirst bool) []Line {
+	f.lines = f.lines[:0]
+	for raw := range bytes.Lines(data) {
+		if line, ok := newLine(offset, raw); ok && !skipFirst {
+			f.lines = append(f.lines, line)
+		}
+		offset, skipFirst = offset+int64(len(raw)), false
+	}
+	return f.lines
+}
+
+// readAt returns size bytes, or fewer at the end of the file.
+func (f *File) readAt(offset int64, size int) ([]byte, error) {
+	if f.file == nil || offset > 1<<62 { // no file is that long, and the kernel would refuse
+		return nil, nil
+	}
+	f.buf = slices.Grow(f.buf[:0], size)[:size]
+	n, err := f.file.ReadAt(f.buf, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return f.buf[:n], err
+}

@@ -1,0 +1,47 @@
+package inbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Why a line is skipped.
+var (
+	ErrOversized = errors.New("it is over the limit of 1,000,000 bytes; send a file's path instead")
+	ErrNotText   = errors.New("it is not UTF-8 text (UTF-16, or what a crash left); write it again as UTF-8")
+)
+
+// A Line is one line of an inbox that is not blank.
+type Line struct {
+	Offset int64  // of its first byte
+	Text   []byte // trimmed; good until the file is read again, and nil with a Fault
+	Fault  error  // why the line must be skipped, if it must
+}
+
+// newLine reports false for a blank line.
+func newLine(offset int64, raw []byte) (Line, bool) {
+	text := trim(raw)
+	switch {
+	case len(text) == 0, len(text) == 1 && text[0] == 0: // the other half of a UTF-16 newline
+		return Line{}, false
+	case len(text) > MaxLine:
+		return Line{Offset: offset, Fault: ErrOversized}, true
+	case bytes.Count(text[:min(len(text), 8)], []byte{0}) > 1:
+		return Line{Offset: offset, Fault: ErrNotText}, true
+	}
+	return Line{Offset: offset, Text: text}, true
+}
+
+// Skipped says which line has a Fault, and what it is.
+func (l Line) Skipped() string {
+	return fmt.Sprintf("the line at byte %d was skipped: %v", l.Offset, l.Fault)
+}
+
+// isWholeObject reports whether a line that lacks its newline lacks nothing else.
+func isWholeObject(raw []byte) bool {
+	text := trim(raw)
+	return bytes.HasSuffix(text, []byte{'}'}) && jsontext.Value(text).IsValid(lenient)
+}

@@ -1,0 +1,93 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// lockPatience is the longest that a stuck process can delay another.
+const lockPatience = time.Second
+
+// ErrBusy means that another process held a lock for all of a second.
+var ErrBusy = errors.New("busy")
+
+// A Lock is held in the kernel, so it ends with its process, however that ends
+// and in whatever pid namespace it ran.
+type Lock struct{ file *flock.Flock }
+
+func newLock(path string) *Lock {
+	return &Lock{flock.New(path, flock.SetFlag(os.O_RDONLY|safeFlags))}
+}
+
+// Release gives the lock up.
+func (l *Lock) Release() { _ = l.file.Unlock() }
+
+// Intact reports whether the lock still excludes others, as it does not once
+// its file has been removed.
+func (l *Lock) Intact() bool {
+	info, err := l.file.Stat()
+	return err == nil && isAt(info, l.file.Path())
+}
+
+func acquire(ctx context.Context, path string) (*Lock, error) {
+	lock, start := newLock(path), time.Now()
+	for pause := 20 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
+		switch held, err := lock.file.TryLock(); {
+		case err != nil:
+			return nil, explain(err)
+		case held:
+			return lock, nil
+		case ctx.Err() != nil || time.Since(start) >= lockPatience:
+			return nil, ErrBusy
+		}
+		time.Sleep(pause)
+	}
+}
+
+// LockReading makes the caller the only one to move the read cursor. Once ctx
+// is done it still tries, but no longer waits.
+func (b Box) LockReading(ctx context.Context) (*Lock, error) {
+	path := b.path(kindReadLock)
+	if err := b.Folder.ensure(path); err != nil {
+		return nil, err
+	}
+	lock, err := acquire(ctx, path)
+	if errors.Is(err, ErrBusy) {
+		err = fmt.Errorf("%w: another reader of lane %s has not finished (a pager, perhaps); let it end, then try again", err, b.Lane)
+	}
+	return lock, err
+}
+
+// Claim makes the caller the lane's one live session. It returns a nil lock if
+// there is one already.
+func (b Box) Claim() (*Lock, error) {
+	path := b.path(kindLiveLock)
+	if err := b.Folder.ensure(path); err != nil {
+		return nil, err
+	}
+	if b.Live() {
+		return nil, nil
+	}
+	// Those who ask Live hold the lock too, for an instant, so one try is not enough.
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	lock, err := acquire(ctx, path)
+	if errors.Is(err, ErrBusy) {
+		return nil, nil
+	}
+	return lock, err
+}
+
+// Live reports whether a running process has claimed the lane. It asks with a
+// shared lock, so that two who ask at once do not take each other for a session.
+func (b Box) Live() bool {
+	lock := newLock(b.path(kindLiveLock))
+	free, err := lock.file.TryRLock()
+	lock.Release()
+	return err == nil && !free
+}

@@ -1,0 +1,139 @@
+package inbox
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/sanitize"
+)
+
+// The limits of one line, without its newline.
+const (
+	MaxLine  = 1_000_000 // bytes
+	MaxDepth = 64        // levels of JSON
+)
+
+// ErrTooLarge refuses a message whose line would pass MaxLine.
+var ErrTooLarge = errors.New("the message is over the limit of 1,000,000 bytes a line; write it to a file and send the file's path")
+
+// lenient reads what JavaScript reads: the last of two equal keys counts, and
+// broken text becomes U+FFFD.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// A Message is what one line of an inbox says.
+type Message struct {
+	Content string `json:"content"`
+	Meta    Meta   `json:"meta"`
+	ID      string `json:"id"` // empty, like TS, on lines that other programs wrote
+	TS      string `json:"ts"`
+}
+
+// NewID returns a short random id, of 60 bits.
+func NewID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// NewMessage stamps a message. The stamps beat the same keys in meta.
+func NewMessage(from, to Name, text string, meta Meta) Message {
+	stamped := append(make(Meta, 0, len(meta)+2), StringField(KeyTo, string(to)))
+	for _, field := range meta {
+		if field.Key != KeyTo && field.Key != KeyFrom {
+			stamped = append(stamped, field)
+		}
+	}
+	return Message{
+		Content: text,
+		Meta:    append(stamped, StringField(KeyFrom, string(from))),
+		ID:      NewID(),
+		TS:      time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
+	}
+}
+
+// From returns the sender that the message claims, unchecked, or "".
+func (m Message) From() string { return m.Meta.String(KeyFrom) }
+
+// Time returns when the message was sent, or the zero time if it does not say.
+func (m Message) Time() time.Time {
+	t, _ := time.Parse(time.RFC3339, m.TS)
+	return t
+}
+
+// Encode returns the message as a line, with its newline.
+func (m Message) Encode() ([]byte, error) {
+	if len(m.Content) > MaxLine {
+		return nil, ErrTooLarge
+	}
+	if 1+m.Meta.depth() > MaxDepth {
+		return nil, fmt.Errorf("meta nests past the limit of %d levels a line; flatten it, or write it to a file and send the file's path", MaxDepth)
+	}
+	line := make([]byte, 0, len(m.Content)+len(m.Content)/8+256)
+	line = appendString(append(line, `{"content":`...), m.Content)
+	line = m.Meta.appendJSON(append(line, `,"meta":`...))
+	line = appendString(append(line, `,"id":`...), m.ID)
+	line = appendString(append(line, `,"ts":`...), m.TS)
+	if line = append(line, '}'); len(line) > MaxLine {
+		return nil, ErrTooLarge
+	}
+	return append(line, '\n'), nil
+}
+
+func appendString(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // invalid UTF-8 is written as U+FFFD
+	return dst
+}
+
+// Parse reads one trimmed line. It cannot fail: a line that is not an object
+// with a string for its content is its own content, with any meta that it has.
+func Parse(line []byte) Message {
+	var p parsed
+	if json.Unmarshal(line, &p, lenient) != nil {
+		p = parsed{}
+	}
+	if !p.hasContent {
+		p.message.Content = strings.ToValidUTF8(string(line), "\ufffd")
+	}
+	return p.message
+}
+
+type parsed struct {
+	message    Message
+	hasContent bool
+}
+
+// UnmarshalJSONFrom takes what it can use, and passes over values of other types.
+func (p *parsed) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	m := &p.message
+	return eachMember(dec, func(key string) error {
+		if key == "meta" {
+			if m.Meta = nil; dec.PeekKind() == '{' {
+				return m.Meta.UnmarshalJSONFrom(dec)
+			}
+		}
+		value, err := dec.ReadValue()
+		switch isString := value.Kind() == '"'; {
+		case key == "content":
+			m.Content, p.hasContent = sanitize.Text(value), isString
+		case key == "id" && (isString || value.Kind() == '0'):
+			m.ID = sanitize.Text(value)
+		case key == "ts" && isString:
+			m.TS = sanitize.Text(value)
+		}
+		return err
+	})
+}
+
+// trim removes what editors and shells put around a line: byte order marks,
+// carriage returns and spaces.
+func trim(line []byte) []byte {
+	for {
+		rest, hadMark := bytes.CutPrefix(bytes.TrimSpace(line), []byte("\ufeff"))
+		if line = rest; !hadMark {
+			return line
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package inbox_test
+
+import (
+	stdjson "encoding/json"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/inbox"
+)
+
+func meta(t *testing.T, text string) (m inbox.Meta) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &m))
+	return m
+}
+
+func TestNames(t *testing.T) {
+	for _, name := range []string{"R&D", "dev.2", "部署", "..", strings.Repeat("x", 80)} {
+		got, err := inbox.ParseName(" " + name + "\r\n")
+		require.NoError(t, err)
+		assert.EqualValues(t, name, got)
+	}
+	for _, name := range []string{"", " ", "a b", "x/../../esc", `a\b`, "a,b", "a;b", "*", "<a", "a>", `"a"`, "${LANE}", "a\x00", "a\u202e", "\xff", strings.Repeat("部", 27)} {
+		_, err := inbox.ParseName(name)
+		assert.Error(t, err, "%q", name)
+	}
+}
+
+func TestTheLineWeWrite(t *testing.T) {
+	m := inbox.NewMessage("alpha", "bravo", "a <b> & \"c\"\n部", meta(t,
+		`{"z": 9007199254740993, "from_lane": "x", "a": {"y": [1.50, null], "b": "\u003c"}, "to_lane": "x", "n": null}`))
+	line, err := m.Encode()
+	require.NoError(t, err)
+	assert.Equal(t, `{"content":"a <b> & \"c\"\n部","meta":{"to_lane":"bravo","z":9007199254740993,"a":{"y":[1.50,null],"b":"<"},"n":null,"from_lane":"alpha"},"id":"`+m.ID+`","ts":"`+m.TS+"\"}\n", string(line))
+	assert.Regexp(t, `^[a-z2-7]{12}$`, m.ID)
+	assert.WithinDuration(t, time.Now(), m.Time(), time.Minute)
+	assert.Equal(t, time.UTC, m.Time().Location())
+}
+
+func TestLimits(t *testing.T) {
+	encode := func(text string, m inbox.Meta) ([]byte, error) { return inbox.NewMessage("a", "b", text, m).Encode() }
+	empty, err := encode("", nil)
+	require.NoError(t, err)
+	room := inbox.MaxLine + 1 - len(empty)
+	line, err := encode(strings.Repeat("x", room), nil)
+	require.NoError(t, err)
+	assert.Len(t, line, inbox.MaxLine+1)
+	_, err = encode(strings.Repeat("x", room+1), nil)
+	require.ErrorIs(t, err, inbox.ErrTooLarge)
+
+	nested := func(n int) inbox.Meta { return meta(t, `{"k":`+strings.Repeat("[", n)+strings.Repeat("]", n)+`}`) }
+	_, err = encode("x", nested(62))
+	require.NoError(t, err)
+	_, err = encode("x", nested(63))
+	require.ErrorContains(t, err, "64 levels")
+}
+
+func TestLinesWeRead(t *testing.T) {
+	const raw = "the line itself"
+	for _, c := range []struct{ line, content, meta, from, id string }{
+		{`{"content":"hi","meta":{"from_lane":"a"},"id":"x","other":[1]}`, "hi", `{"from_lane":"a"}`, "a", "x"},
+		{`{ "meta" : { "from_lane" : "\u0061" }, "content" : "" }`, "", `{"from_lane":"a"}`, "a", ""},
+		{`{"content":7,"meta":{"from_lane":"a"},"id":12}`, raw, `{"from_lane":"a"}`, "a", "12"},
+		{`{"Content":"hi","Meta":{"from_lane":"a"}}`, raw, `{}`, "", ""},
+		{`{"content":"hi","meta":["from_lane"]}`, "hi", `{}`, "", ""},
+		{`{"content":"hi","meta":{"from_lane":["a"]}}`, "hi", `{"from_lane":["a"]}`, "", ""},
+		{`{"content":"hi","meta":{"from_lane":"a","k":1,"from_lane":"b"}}`, "hi", `{"from_lane":"b","k":1}`, "b", ""},
+		{`{"content":"hi","meta":{"from_lane":"a"},"meta":null}`, "hi", `{}`, "", ""},
+		{"{\"content\":\"a\xffb\\ud800\",\"meta\":{\"k\":\"\xff\"}}", "a\ufffdb\ufffd", "{\"k\":\"\ufffd\"}", "", ""},
+		{`{"content":"hi","meta":{"from_lane":"a"}} and more`, raw, `{}`, "", ""},
+		{`{"content":"hi","meta":{"from_lane":"a"}`, raw, `{}`, "", ""},
+		{`null`, raw, `{}`, "", ""},
+		{`"text"`, raw, `{}`, "", ""},
+		{"plain \xff", "plain \ufffd", `{}`, "", ""},
+	} {
+		m := inbox.Parse([]byte(c.line))
+		got, err := m.Meta.MarshalJSON()
+		require.NoError(t, err)
+		assert.Equal(t, []string{strings.Replace(c.content, raw, c.line, 1), c.meta, c.from, c.id}, []string{m.Content, string(got), m.From(), m.ID}, c.line)
+	}
+}
+
+// FuzzParse holds the parser against the standard library's, and against the writer.
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(`{"content":"hi \u00e9","meta":{"from_lane":"a","n":[1e3,{"b":null}]},"id":"x","ts":"2027-01-02T03:04:05Z"}`))
+	f.Add([]byte(`{"content":1,"content":"\ud800","meta":{"a":1,"a":"\n"}}`))
+	f.Add([]byte("\xff{"))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		m := inbox.Parse(line)
+		require.True(t, utf8.ValidString(m.Content))
+
+		var object, fields map[string]stdjson.RawMessage
+		var content *string
+		var from string
+		if stdjson.Unmarshal(line, &object) == nil && stdjson.Unmarshal(object["content"], &content) == nil && content != nil {
+			assert.Equal(t, *content, m.Content)
+		} else {
+			assert.Equal(t, strings.ToValidUTF8(string(line), "\ufffd"), m.Content)
+		}
+		_ = stdjson.Unmarshal(object["meta"], &fields)
+		_ = stdjson.Unmarshal(fields["from_lane"], &from)
+		assert.Equal(t, from, m.From())
+		assert.Len(t, m.Meta, len(fields))
+
+		if again, err := m.Encode(); err == nil {
+			require.True(t, stdjson.Valid(again))
+			require.Equal(t, 1, strings.Count(string(again), "\n"))
+			twice, err := inbox.Parse(again).Encode()
+			require.NoError(t, err)
+			assert.Equal(t, string(again), string(twice))
+		}
+	})
+}

@@ -1,0 +1,113 @@
+package inbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// open is the one way in to a file in the folder. It opens only regular files,
+// never through a symlink, and keeps them private. With os.O_CREATE it makes
+// the folder too.
+func (f Folder) open(path string, flag int) (*os.File, fs.FileInfo, error) {
+	file, err := openNoFollow(path, flag&^os.O_CREATE)
+	if flag&os.O_CREATE != 0 && errors.Is(err, fs.ErrNotExist) {
+		if file, err = f.create(path, flag); errors.Is(err, fs.ErrExist) {
+			file, err = openNoFollow(path, flag&^os.O_CREATE)
+		}
+	}
+	if err != nil {
+		// The file itself tells more than "too many links" or "permission denied".
+		if info, statErr := os.Lstat(path); statErr == nil {
+			if refusal := f.vet(path, info); refusal != nil {
+				return nil, nil, refusal
+			}
+		}
+		return nil, nil, explain(err)
+	}
+	info, err := file.Stat()
+	if err == nil {
+		err = f.vet(path, info)
+	}
+	if err == nil && info.Mode().Perm()&0o077 != 0 && f.public() {
+		err = explain(file.Chmod(0o600))
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
+}
+
+// ensure creates an empty file unless there is one that open accepts.
+func (f Folder) ensure(path string) error {
+	file, _, err := f.open(path, os.O_RDONLY|os.O_CREATE)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// create makes a new file that only its owner can open or, in a folder that a
+// group shares, that group.
+func (f Folder) create(path string, flag int) (*os.File, error) {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, flag|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	// Neither the umask nor the creator's own group may lock the others out. The
+	// folder's owner need not be in its group, and the file then stays private.
+	if group := f.sharedWith(); group >= 0 && file.Chown(-1, group) == nil {
+		_ = file.Chmod(0o660) // fails only where files have no modes
+	}
+	return file, nil
+}
+
+func (f Folder) vet(path string, info fs.FileInfo) error {
+	switch {
+	case info.Mode()&fs.ModeSymlink != 0:
+		return fmt.Errorf("%s is a symbolic link, and those are not followed; remove it, or point LANE_INBOX_DIR at the folder that it leads to", path)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file; remove it", path)
+	case f.Planted(info):
+		return fmt.Errorf("%s belongs to another user, in a folder where anyone can write; point LANE_INBOX_DIR at a folder of your own or your group's", path)
+	}
+	return nil
+}
+
+// Planted reports whether a file in the folder belongs to another user who
+// needed nobody's leave to put it there.
+func (f Folder) Planted(info fs.FileInfo) bool { return !ownedByUs(info) && f.public() }
+
+// explain adds the fix to the system errors that people meet.
+func explain(err error) error {
+	var fix string
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		fix = "free some space there, then try again"
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		fix = "give this user write access there, or point LANE_INBOX_DIR at a writable folder"
+	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist):
+		fix = "point LANE_INBOX_DIR at a writable folder"
+	default:
+		return err
+	}
+	return &fixable{err, fix}
+}
+
+// A fixable puts its text together only when asked, since a missing file is
+// often no error to the caller.
+type fixable struct {
+	cause error
+	fix   string
+}
+
+func (e *fixable) Error() string { return e.cause.Error() + "; " + e.fix }
+func (e *fixable) Unwrap() error { return e.cause }

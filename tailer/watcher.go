@@ -1,0 +1,102 @@
+package tailer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/rs/zerolog"
+)
+
+// PollInterval is the longest that a change goes unnoticed without file events.
+const PollInterval = 500 * time.Millisecond
+
+// A Watcher says when inboxes are worth another look. It watches the files, not
+// their folder: on macOS that would open every file in /tmp.
+type Watcher struct {
+	poll   *time.Ticker
+	notify *fsnotify.Watcher // nil when polling alone
+	paths  []string
+	log    zerolog.Logger
+	err    error
+}
+
+// NewPoller returns a watcher that uses no file events.
+func NewPoller(log zerolog.Logger) *Watcher {
+	return &Watcher{poll: time.NewTicker(PollInterval), log: log}
+}
+
+// NewWatcher returns a watcher that polls, and uses file events if it can.
+func NewWatcher(log zerolog.Logger) *Watcher {
+	w := NewPoller(log)
+	var err error
+	w.notify, err = fsnotify.NewWatcher()
+	w.report(err)
+	return w
+}
+
+// Add watches one more file, which need not exist yet.
+func (w *Watcher) Add(path string) {
+	w.paths = append(w.paths, path)
+	w.arm(path)
+}
+
+// Wait returns at the next change or poll, and reports whether it was the poll.
+func (w *Watcher) Wait(ctx context.Context) (polled bool, err error) {
+	var events <-chan fsnotify.Event
+	var failures <-chan error
+	if w.notify != nil {
+		events, failures = w.notify.Events, w.notify.Errors
+	}
+	select {
+	case <-ctx.Done():
+		return false, ctx.Err()
+	case <-w.poll.C:
+		for _, path := range w.paths {
+			w.arm(path)
+		}
+		return true, nil
+	case event := <-events:
+		if !event.Has(fsnotify.Write) {
+			w.arm(event.Name)
+		}
+	case err := <-failures:
+		if !errors.Is(err, fsnotify.ErrEventOverflow) { // the caller's next look covers lost events
+			w.report(err)
+		}
+	}
+	return false, nil
+}
+
+// Err returns why file events first failed, if they have.
+func (w *Watcher) Err() error { return w.err }
+
+// Close stops the watcher. Linux takes some milliseconds to close an inotify
+// instance, which nobody need wait for.
+func (w *Watcher) Close() {
+	w.poll.Stop()
+	if w.notify != nil {
+		go w.notify.Close() //nolint:errcheck // Nothing is left to do about it.
+	}
+}
+
+// arm watches whichever file now has that name: a watch stays with its inode.
+func (w *Watcher) arm(path string) {
+	if w.notify == nil {
+		return
+	}
+	if err := w.notify.Add(path); !errors.Is(err, fs.ErrNotExist) {
+		w.report(err)
+	}
+}
+
+func (w *Watcher) report(err error) {
+	if err == nil || w.err != nil {
+		return
+	}
+	w.err = fmt.Errorf("no file events (%w), so mail can take %v longer; on Linux, raise fs.inotify.max_user_instances and max_user_watches", err, PollInterval)
+	w.log.Warn().Err(w.err).Msg("polling alone")
+}
