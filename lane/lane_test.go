@@ -1,0 +1,266 @@
+package lane_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/allowlist"
+	"sidedoor/inbox"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+func newLane(dir string, name inbox.Name, allow string) *lane.Lane {
+	s := lane.Settings{Name: name, Folder: inbox.Folder(dir), Allow: allowlist.Parse(allow), AllowOf: name, BurstLimit: 100}
+	return lane.New(s, zerolog.Nop()).PollOnly()
+}
+
+func send(t *testing.T, from *lane.Lane, to, text string) lane.Receipt {
+	t.Helper()
+	receipts, err := from.Send(lane.Letter{Target: to, Text: text})
+	require.NoError(t, err)
+	require.True(t, receipts[0].OK, receipts[0].Error)
+	return receipts[0]
+}
+
+func read(t *testing.T, l *lane.Lane, o lane.ReadOptions) (texts []string, last lane.Mail) {
+	t.Helper()
+	_, err := l.Read(t.Context(), o, func(mail lane.Mail) error {
+		for _, m := range mail.Messages {
+			texts = append(texts, m.Content)
+		}
+		last = mail
+		return nil
+	})
+	require.NoError(t, err)
+	return texts, last
+}
+
+// A listener is a host that keeps each doorbell, and when it came.
+type listener struct {
+	mu    sync.Mutex
+	bells []sanitize.Doorbell
+	times []time.Duration
+	stop  func()
+}
+
+func listen(t *testing.T, l *lane.Lane) *listener {
+	t.Helper()
+	session, err := l.Join()
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	var ringing sync.WaitGroup
+	host, start := &listener{}, time.Now()
+	ringing.Go(func() {
+		defer session.Leave()
+		assert.NoError(t, session.Ring(ctx, func(bells []sanitize.Doorbell) error {
+			host.mu.Lock()
+			defer host.mu.Unlock()
+			host.bells, host.times = append(host.bells, bells...), append(host.times, time.Since(start))
+			return nil
+		}))
+	})
+	host.stop = func() { cancel(); ringing.Wait() }
+	t.Cleanup(host.stop)
+	return host
+}
+
+func (h *listener) texts() (texts []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, bell := range h.bells {
+		texts = append(texts, bell.Content)
+	}
+	return texts
+}
+
+const tick = 500 * time.Millisecond
+
+func TestMailUnreadForAnHourBringsThreeReminders(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		send(t, newLane(dir, "arch", ""), "dev", "secret plan")
+		host := listen(t, newLane(dir, "dev", ""))
+		time.Sleep(time.Hour)
+		host.stop()
+
+		assert.Equal(t, []time.Duration{tick, tick + 30*time.Second, tick + 2*time.Minute, tick + 10*time.Minute}, host.times)
+		for _, bell := range host.bells[1:] {
+			assert.Equal(t, "Sidedoor: 1 unread; check_inbox returns them.", bell.Content)
+			assert.Contains(t, bell.Meta, sanitize.Attr{Key: "doorbell", Value: "reminder"})
+		}
+
+		host = listen(t, newLane(dir, "dev", ""))
+		time.Sleep(time.Minute)
+		host.stop()
+		assert.Equal(t, []time.Duration{tick + 30*time.Second}, host.times, "a restart reminds again")
+	})
+}
+
+func TestRemindersEndWithReadingAndBeginAnewWithMail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		arch, dev := newLane(dir, "arch", ""), newLane(dir, "dev", "arch")
+		host := listen(t, dev)
+		send(t, arch, "dev", "one")
+		time.Sleep(time.Minute)
+		read(t, dev, lane.ReadOptions{})
+		send(t, newLane(dir, "stray", ""), "dev", "blocked")
+		time.Sleep(time.Hour)
+		assert.Len(t, host.texts(), 2)
+
+		send(t, arch, "dev", "two")
+		time.Sleep(time.Hour)
+		assert.Len(t, host.texts(), 2+4)
+	})
+}
+
+func TestABurstRingsOnce(t *testing.T) {
+	for _, c := range []struct{ limit, lines, size, bells int }{{100, 100, 1, 100}, {100, 101, 1, 1}, {100, 100, 900, 100}, {100, 3000, 900, 1}, {0, 3000, 1, 3000}} {
+		synctest.Test(t, func(t *testing.T) {
+			dev := newLane(t.TempDir(), "dev", "arch")
+			dev.BurstLimit = c.limit
+			pair := `{"content":"` + strings.Repeat("x", c.size) + `","meta":{"from_lane":"arch"}}` + "\nblocked\n"
+			require.NoError(t, dev.Box().Append([]byte(strings.Repeat(pair, c.lines))))
+			host := listen(t, dev)
+			time.Sleep(5 * time.Second)
+			host.stop()
+
+			require.Len(t, host.bells, c.bells, c)
+			if c.bells == 1 {
+				assert.Equal(t, []sanitize.Attr{{Key: "doorbell", Value: "summary"}, {Key: "count", Value: fmt.Sprint(c.lines)}}, host.bells[0].Meta)
+			}
+			texts, _ := read(t, dev, lane.ReadOptions{})
+			assert.Len(t, texts, c.lines)
+		})
+	}
+}
+
+func TestMailLateInAWaitIsOnlyAnnounced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		arch, dev := newLane(dir, "arch", ""), newLane(dir, "dev", "arch")
+		wait := lane.ReadOptions{Wait: time.Minute, HoldAfter: 25 * time.Second}
+
+		time.AfterFunc(24*time.Second, func() { send(t, arch, "dev", "in time") })
+		texts, _ := read(t, dev, wait)
+		assert.Equal(t, []string{"in time"}, texts)
+
+		time.AfterFunc(26*time.Second, func() { send(t, arch, "dev", "late") })
+		texts, mail := read(t, dev, wait)
+		assert.Empty(t, texts)
+		assert.True(t, mail.Held)
+		texts, _ = read(t, dev, wait)
+		assert.Equal(t, []string{"late"}, texts)
+
+		start := time.Now()
+		time.AfterFunc(time.Second, func() { send(t, newLane(dir, "stray", ""), "dev", "no") })
+		_, mail = read(t, dev, wait)
+		assert.Equal(t, time.Minute, time.Since(start), "blocked mail does not end a wait")
+		assert.Equal(t, lane.Mail{Notes: []string{"the allowlist blocked 1 line, from stray"}}, mail)
+	})
+}
+
+func TestPages(t *testing.T) {
+	dev := newLane(t.TempDir(), "dev", "")
+	var all []string
+	for i, size := range []int{12_000, 12_000, 12_000, 100_000, 10, 12_000, 12_000, 12_000} {
+		all = append(all, fmt.Sprint(i, strings.Repeat("x", size)))
+		send(t, dev, "dev", all[i])
+	}
+
+	pages, refused := 0, errors.New("refused")
+	_, err := dev.Read(t.Context(), lane.ReadOptions{}, func(lane.Mail) error {
+		if pages++; pages == 3 {
+			return refused
+		}
+		return nil
+	})
+	require.ErrorIs(t, err, refused)
+
+	for _, want := range [][]string{all[:2], all[2:3], all[3:4], all[4:7], all[7:]} {
+		texts, mail := read(t, dev, lane.ReadOptions{OnePage: true})
+		assert.Equal(t, want, texts)
+		assert.Equal(t, !slices.Contains(want, all[7]), mail.More)
+	}
+
+	texts, mail := read(t, dev, lane.ReadOptions{Last: 5, OnePage: true})
+	assert.Equal(t, all[6:], texts, "one page of the last messages holds the newest")
+	assert.True(t, mail.More)
+	texts, _ = read(t, dev, lane.ReadOptions{Last: 5})
+	assert.Equal(t, all[3:], texts)
+}
+
+func TestTheSameWordsAfterTruncationAreNewMail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dev := newLane(t.TempDir(), "dev", "")
+		host := listen(t, dev)
+		for range 2 {
+			require.NoError(t, dev.Box().Append([]byte("go\n")))
+			time.Sleep(time.Second)
+			texts, _ := read(t, dev, lane.ReadOptions{})
+			assert.Equal(t, []string{"go"}, texts)
+			require.NoError(t, os.Truncate(dev.Box().Path, 0))
+			time.Sleep(time.Second)
+		}
+		assert.Equal(t, []string{"go", "go"}, host.texts())
+	})
+}
+
+func TestALostReadCursorLosesNoMail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dev := newLane(t.TempDir(), "dev", "")
+		listen(t, dev)
+		send(t, dev, "dev", "rung, never read")
+		time.Sleep(time.Second)
+		require.NoError(t, os.Remove(dev.Box().Path+".dev.sidedoor-read"))
+		texts, _ := read(t, dev, lane.ReadOptions{})
+		assert.Equal(t, []string{"rung, never read"}, texts)
+	})
+}
+
+func TestARunningLaneKeepsItsFilesFresh(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		dev := newLane(dir, "dev", "")
+		listen(t, dev)
+		time.Sleep(time.Second)
+		files, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		require.NotEmpty(t, files)
+		for _, file := range files {
+			require.NoError(t, os.Chtimes(dir+"/"+file.Name(), time.Now(), time.Now().Add(-48*time.Hour)))
+		}
+		time.Sleep(11 * time.Minute)
+		for _, file := range files {
+			info, err := os.Stat(dir + "/" + file.Name())
+			require.NoError(t, err)
+			assert.WithinDuration(t, time.Now(), info.ModTime(), time.Hour, file.Name())
+		}
+	})
+}
+
+func TestCountingStops(t *testing.T) {
+	dev := newLane(t.TempDir(), "dev", "")
+	for _, c := range []struct {
+		lines int
+		want  string
+	}{{0, "0"}, {999, "999"}, {1, "999+"}} {
+		require.NoError(t, dev.Box().Append([]byte(strings.Repeat("x\n", c.lines)+"\n")))
+		unread, err := dev.Unread()
+		require.NoError(t, err)
+		assert.Equal(t, c.want, unread.String())
+	}
+}

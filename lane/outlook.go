@@ -1,0 +1,122 @@
+package lane
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+
+	"sidedoor/inbox"
+	"sidedoor/sanitize"
+)
+
+// outlook returns a target's state and any reason to doubt that a message from
+// this lane will be read there.
+func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
+	v, err := l.look(target)
+	state := v.state()
+	switch {
+	case err != nil:
+		return state, fmt.Sprintf("Cannot tell whether %s admits this sender: %v.", target, err)
+	case !v.gate.Admits(string(l.Name)):
+		return state, fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. Add %[2]s to its %s.", target, l.Name, EnvAllow)
+	case state != Unknown:
+		return state, ""
+	}
+
+	var guess inbox.Name
+	if replyTo != "" {
+		// Whoever wrote to us exists, even if it keeps no files.
+		if guess = l.authorOf(replyTo); guess == "" || guess == target {
+			return Offline, ""
+		}
+	} else {
+		guess = nearest(target, l.known.in(l.Folder))
+	}
+	doubt := fmt.Sprintf("No session or reader has ever been seen on lane %s in %s.", target, l.Folder)
+	if guess != "" {
+		doubt += fmt.Sprintf(" Did you mean %s?", guess)
+	}
+	return Unknown, doubt
+}
+
+// authorOf returns who sent us the message with an id, if it is a recent one.
+func (l *Lane) authorOf(id string) (author inbox.Name) {
+	const recent = 200
+	v, file, err := l.open(l.Name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	_, _ = file.Rewind(recent, func(line inbox.Line) bool {
+		if m := inbox.Parse(line.Text); m.ID == id && inbox.IsName(m.From()) && v.gate.Admits(m.From()) {
+			author = inbox.Name(m.From())
+		}
+		return true
+	})
+	return author
+}
+
+// nearest returns the name most like target, or "" if none is alike.
+func nearest(target inbox.Name, names []inbox.Name) (best inbox.Name) {
+	want := strings.ToLower(string(target))
+	least := -1
+	for _, name := range names {
+		have := strings.ToLower(string(name))
+		distance := levenshtein.ComputeDistance(want, have)
+		alike := distance <= max(2, utf8.RuneCountInString(want)/2) || strings.Contains(have, want) || strings.Contains(want, have)
+		if alike && (least < 0 || distance < least) {
+			best, least = name, distance
+		}
+	}
+	return best
+}
+
+// knownNames remembers which lanes have been seen, as listing a crowded /tmp
+// costs many sends. Only suggestions rest on it.
+type knownNames struct {
+	mu       sync.Mutex
+	names    []inbox.Name
+	modified time.Time // of the folder, when it was listed
+	listed   time.Time
+}
+
+func (k *knownNames) in(folder inbox.Folder) []inbox.Name {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	info, err := os.Stat(string(folder))
+	if err != nil {
+		return nil
+	}
+	if !info.ModTime().Equal(k.modified) || time.Since(k.listed) > time.Second {
+		names, _ := folder.Lanes()
+		k.names = slices.DeleteFunc(names, func(n inbox.Name) bool { return !folder.Box(n).Seen() })
+		k.modified, k.listed = info.ModTime(), time.Now()
+	}
+	return k.names
+}
+
+// unrungKeys warns of the meta keys that the doorbell leaves out.
+func unrungKeys(meta inbox.Meta) string {
+	var keys []string
+	for key, value := range meta.All() {
+		if sanitize.Rings(key, value) {
+			continue
+		}
+		if len(keys) == 10 {
+			keys = append(keys, "and more")
+			break
+		}
+		keys = append(keys, fmt.Sprintf("%.80q", key))
+	}
+	if keys == nil {
+		return ""
+	}
+	return "These meta keys are stored but will not appear in the doorbell: " + strings.Join(keys, ", ") +
+		". Use keys of letters, digits and _ (not source, doorbell or message_id) with values other than null."
+}

@@ -1,0 +1,135 @@
+package lane
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"sidedoor/allowlist"
+	"sidedoor/inbox"
+)
+
+// The environment variables that configure a lane.
+const (
+	EnvName   = "LANE_NAME"
+	EnvDir    = "LANE_INBOX_DIR"
+	EnvInject = "CHANNEL_INJECT"
+	EnvAllow  = "LANE_ALLOWED_SENDERS"
+	EnvBurst  = "LANE_BURST_LIMIT"
+)
+
+// DefaultName is what a send-only server with no name sends as.
+const DefaultName inbox.Name = "sidedoor"
+
+// Settings say which lane this is and how it behaves.
+type Settings struct {
+	Name   inbox.Name // empty if none was given
+	Folder inbox.Folder
+	// Inject is the trimmed value of CHANNEL_INJECT.
+	Inject string
+	// Allow is the allowlist of the lane AllowOf, and of no other.
+	Allow   allowlist.List
+	AllowOf inbox.Name
+	// BurstLimit is how many lines may wait at once and each still ring. Zero is no limit.
+	BurstLimit int
+}
+
+type environment struct {
+	Name   string `envconfig:"LANE_NAME"`
+	Dir    string `envconfig:"LANE_INBOX_DIR"`
+	Inject string `envconfig:"CHANNEL_INJECT"`
+	Allow  string `envconfig:"LANE_ALLOWED_SENDERS"`
+	Burst  string `envconfig:"LANE_BURST_LIMIT"`
+}
+
+// LoadSettings reads the environment. A name or dir that is not empty beats its variable.
+func LoadSettings(name inbox.Name, dir string) (Settings, error) {
+	var env environment
+	if err := envconfig.Process("", &env); err != nil {
+		return Settings{}, err
+	}
+	env.Dir = cmp.Or(strings.TrimSpace(dir), env.Dir)
+	for _, v := range []struct {
+		name  string
+		value *string
+	}{{EnvName, &env.Name}, {EnvDir, &env.Dir}, {EnvInject, &env.Inject}, {EnvAllow, &env.Allow}, {EnvBurst, &env.Burst}} {
+		if *v.value = strings.TrimSpace(*v.value); strings.Contains(*v.value, "${") {
+			return Settings{}, fmt.Errorf("%s is %q, which was never expanded; set the variable that it refers to, or write the value out", v.name, *v.value)
+		}
+	}
+
+	s := Settings{Inject: env.Inject, Allow: allowlist.Parse(env.Allow)}
+	var err error
+	if env.Name != "" {
+		if s.AllowOf, err = inbox.ParseName(env.Name); err != nil {
+			return Settings{}, fmt.Errorf("%s: %w", EnvName, err)
+		}
+	}
+	s.Name = cmp.Or(name, s.AllowOf)
+	if s.BurstLimit, err = strconv.Atoi(cmp.Or(env.Burst, "100")); err != nil || s.BurstLimit < 0 {
+		return Settings{}, fmt.Errorf("%s is %q; use a whole number, or 0 to ring every line", EnvBurst, env.Burst)
+	}
+	if s.Folder, err = findFolder(env.Dir); err != nil {
+		return Settings{}, fmt.Errorf("%s is %q: %w; give the folder's full path", EnvDir, env.Dir, err)
+	}
+	return s, nil
+}
+
+// Live reports whether a server with these settings receives mail too.
+func (s Settings) Live() bool { return s.Inject == "1" }
+
+// InjectProblem says why a value that looks like a yes is not one, or is "".
+func (s Settings) InjectProblem() string {
+	if s.Inject == "" || s.Inject == "0" || s.Live() {
+		return ""
+	}
+	return fmt.Sprintf("%s is %q, so the server is send-only; set it to 1 to receive", EnvInject, s.Inject)
+}
+
+// AllowlistFor returns the list that the settings hold for a lane.
+func (s Settings) AllowlistFor(name inbox.Name) allowlist.List {
+	if name != s.AllowOf {
+		return nil
+	}
+	return s.Allow
+}
+
+// Running returns the settings for a new session under name. An allowlist that
+// was set for no lane in particular is meant for this one.
+func (s Settings) Running(name inbox.Name) Settings {
+	s.Name, s.AllowOf = name, cmp.Or(s.AllowOf, name)
+	return s
+}
+
+func findFolder(dir string) (inbox.Folder, error) {
+	switch {
+	case dir == "":
+		if folder, ok := projectFolder(); ok {
+			return folder, nil
+		}
+		return SharedFolder(), nil
+	case dir == "~" || strings.HasPrefix(dir, "~/"):
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		dir = filepath.Join(home, dir[1:])
+	}
+	abs, err := filepath.Abs(dir)
+	return inbox.Folder(abs), err
+}
+
+// SharedFolder is the folder of last resort. It ignores TMPDIR, as the original
+// does: hosts and sandboxes change that, and lanes must meet in one place.
+func SharedFolder() inbox.Folder {
+	if runtime.GOOS == "windows" {
+		return inbox.Folder(os.TempDir())
+	}
+	return "/tmp"
+}
