@@ -1,0 +1,119 @@
+// Package cli holds the commands: flags in, text out. What they do is in
+// package lane and its neighbours.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"sidedoor/sanitize"
+)
+
+// The exit codes.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitNothing = 3
+)
+
+// An exit ends a command with a code, once it has said all that it has to.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// A usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs one command, and returns the exit code.
+func Main(args []string) int {
+	root := newRoot()
+	root.SetArgs(args)
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return exitDone
+	}
+	if code, ok := errors.AsType[exit](err); ok {
+		return int(code)
+	}
+	if _, misuse := errors.AsType[usageError](err); parsed && !misuse {
+		warn(err.Error())
+		return exitFailed
+	}
+	warn(strings.Join(strings.Fields(err.Error()), " "))
+	fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+	if cmd.Name() == "hook" || cmd == root && slices.Contains(args, "hook") {
+		return exitFailed // to a host, 2 means "discard the user's prompt"
+	}
+	return exitUsage
+}
+
+func newRoot() *cobra.Command {
+	g := &globals{}
+	root := &cobra.Command{
+		Use:   "sidedoor",
+		Short: "Messages between coding agents",
+		Long: `Sidedoor passes messages between coding agents ("lanes") through files.
+With no command it is an MCP stdio server, for a host to start.
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
+		Example: `  sidedoor init
+  sidedoor run arch
+  sidedoor run dev --allow arch,test,human -- codex
+  sidedoor send arch "plan the login page"
+  sidedoor lanes`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          func(*cobra.Command, []string) error { return serve(g) },
+	}
+	g.register(root)
+	root.AddGroup(&cobra.Group{ID: "mail", Title: "Mail:"}, &cobra.Group{ID: "setup", Title: "Set-up:"})
+	add := func(group string, commands ...*cobra.Command) {
+		for _, cmd := range commands {
+			if cmd.GroupID = group; cmd.Args == nil {
+				cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
+			}
+			root.AddCommand(cmd)
+		}
+	}
+	add("mail", sendCommand(g), readCommand(g), lanesCommand(g), logCommand(g))
+	add("setup", initCommand(g), runCommand(g), configCommand(g), hookCommand(g), doctorCommand(g))
+	add("", demoCommand(), versionCommand())
+	return root
+}
+
+// warn writes one line to stderr.
+func warn(text string) { fmt.Fprintln(os.Stderr, "sidedoor: "+sanitize.Line(text)) }
+
+// stopSignals returns a context that ends when the process is asked to.
+func stopSignals() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// untilStopped runs a command that has no end of its own. A signal ends it with
+// success, even while it is blocked on its output.
+func untilStopped(run func(context.Context) error) error {
+	ctx, cancel := stopSignals()
+	defer cancel()
+	done := make(chan error, 1)
+	go func() { done <- run(ctx) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sidedoor/internal/host"
+	"sidedoor/lane"
+)
+
+// exitWake is how an asyncRewake hook wakes Claude Code. From other hooks the
+// same code discards the user's prompt, so nothing else here may end in it.
+const exitWake = 2
+
+func hookCommand(g *globals) *cobra.Command {
+	var hostName string
+	var wake bool
+	cmd := &cobra.Command{
+		Use:   "hook",
+		Short: "Tell a host that mail is unread; for hosts to call",
+		Long: `Read a host's hook event on stdin and, if mail is unread, say how much.
+It shows no word of the mail, marks nothing read and never waits.
+'sidedoor run' and 'sidedoor config' set it up.`,
+		Example: `  echo '{"hook_event_name":"Stop"}' | sidedoor hook --lane dev`,
+		RunE: func(*cobra.Command, []string) (err error) {
+			defer func() {
+				if cause := recover(); cause != nil { // an unhandled panic exits 2
+					err = fmt.Errorf("internal error: %v", cause)
+				}
+			}()
+			h, err := host.Named(hostName)
+			if err != nil {
+				return usageError{err}
+			}
+			l, err := g.onlooker()
+			if err != nil {
+				return err
+			}
+			if l.Name == "" || isTerminal(os.Stdin) {
+				return usagef("a hook needs its event on stdin, and a lane from --lane or %s", lane.EnvName)
+			}
+			event, err := host.ReadEvent(os.Stdin)
+			if err != nil {
+				return err
+			}
+			if !wake {
+				return h.Ring(l, event, os.Stdout)
+			}
+			notice, err := host.WakeNotice(l, event)
+			if notice == "" {
+				return err
+			}
+			fmt.Fprintln(os.Stderr, notice)
+			return exit(exitWake)
+		},
+	}
+	cmd.Flags().StringVar(&hostName, "host", "claude", "answer as this `host` expects: "+strings.Join(host.Names(), ", "))
+	cmd.Flags().BoolVar(&wake, "wake", false, "ring by stderr and exit 2, for Claude Code's asyncRewake")
+	return cmd
+}

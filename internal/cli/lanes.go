@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sidedoor/allowlist"
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+func lanesCommand(g *globals) *cobra.Command {
+	var watch, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "lanes",
+		Short: "List the lanes, who is live, and where mail waits",
+		Example: `  sidedoor lanes --watch
+  sidedoor lanes --json | jq -r 'select(.unread > 0).lane'`,
+		RunE: func(*cobra.Command, []string) error {
+			l, err := g.onlooker()
+			if err != nil {
+				return err
+			}
+			if watch {
+				return untilStopped(func(ctx context.Context) error { return watchLanes(ctx, l, asJSON) })
+			}
+			roster, err := l.Roster()
+			if err != nil {
+				return err
+			}
+			return newScreen().roster(l.Folder, roster, asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&watch, "watch", false, "keep the list up to date")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+// watchLanes redraws a terminal, and elsewhere prints the list again when it changes.
+func watchLanes(ctx context.Context, l *lane.Lane, asJSON bool) error {
+	var shown []laneJSON
+	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
+		roster, err := l.Roster()
+		if err != nil {
+			return err
+		}
+		out, rows := newScreen(), rosterJSON(l.Folder, roster)
+		if out.terminal && !asJSON {
+			out.paint("\x1b[H\x1b[J", plain)
+		} else if reflect.DeepEqual(rows, shown) {
+			continue
+		}
+		if err := out.roster(l.Folder, roster, asJSON); err != nil {
+			return err
+		}
+		shown = rows
+	}
+	return nil
+}
+
+type laneJSON struct {
+	Lane   inbox.Name     `json:"lane"`
+	State  lane.State     `json:"state"`
+	Unread int            `json:"unread"`
+	More   bool           `json:"more"`
+	Oldest time.Time      `json:"oldest,omitzero"`
+	Allow  allowlist.List `json:"allow"`
+	PID    int            `json:"pid,omitzero"`
+	Since  time.Time      `json:"since,omitzero"`
+	Inbox  string         `json:"inbox"`
+	Error  string         `json:"error,omitzero"`
+}
+
+func rosterJSON(folder inbox.Folder, roster []lane.Status) []laneJSON {
+	rows := make([]laneJSON, len(roster))
+	for i, s := range roster {
+		row := laneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: folder.Box(s.Lane).Path}
+		if s.Card != nil {
+			row.Allow, row.PID, row.Since = s.Card.Allow, s.Card.PID, s.Card.Since
+		}
+		if s.Err != nil {
+			row.Error = s.Err.Error()
+		}
+		rows[i] = row
+	}
+	return rows
+}
+
+var stateStyles = map[lane.State]style{lane.Live: green, lane.Offline: dim, lane.Unknown: yellow}
+
+func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) error {
+	if asJSON {
+		for _, row := range rosterJSON(folder, roster) {
+			if err := s.json(row); err != nil {
+				return err
+			}
+		}
+		return s.Flush()
+	}
+	if len(roster) == 0 {
+		s.line("", span{"No lanes in " + string(folder) + " yet. Start one with: sidedoor run NAME", plain})
+		return s.Flush()
+	}
+	rows := [][]span{{{"LANE", dim}, {"STATE", dim}, {"UNREAD", dim}, {"OLDEST", dim}, {"ALLOWS", dim}}}
+	for _, status := range roster {
+		unread, oldest, allows := span{status.Unread.String(), plain}, "-", "*"
+		if status.Unread.Count > 0 {
+			unread.style, oldest = yellow, lane.Age(status.Unread.Oldest)
+		}
+		if status.Card != nil {
+			allows = status.Card.Allow.String()
+		}
+		if status.Err != nil {
+			unread, allows = span{"?", red}, "?"
+		}
+		rows = append(rows, []span{{string(status.Lane), bold}, {string(status.State), stateStyles[status.State]}, unread, {oldest, plain}, {allows, dim}})
+	}
+	s.table(rows)
+	for _, status := range roster {
+		if status.Err != nil {
+			s.line("  ", span{string(status.Lane) + ": " + status.Err.Error(), red})
+		}
+	}
+	return s.Flush()
+}

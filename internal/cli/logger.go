@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// newLog returns a logger to stderr that never blocks, so that a host which
+// ignores stderr cannot stop its lane. Call flush before exiting.
+func newLog() (log zerolog.Logger, flush func()) {
+	lines, written := make(lossyWriter, 256), make(chan struct{})
+	go func() {
+		for line := <-lines; line != nil; line = <-lines {
+			_, _ = os.Stderr.Write(line)
+		}
+		close(written)
+	}()
+	return zerolog.New(lines).With().Timestamp().Logger(), func() {
+		lines.offer(nil)
+		select {
+		case <-written:
+		case <-time.After(15 * time.Millisecond):
+		}
+	}
+}
+
+// A lossyWriter drops lines when its reader is far behind.
+type lossyWriter chan []byte
+
+func (w lossyWriter) Write(line []byte) (int, error) {
+	w.offer(bytes.Clone(line))
+	return len(line), nil
+}
+
+func (w lossyWriter) offer(line []byte) {
+	select {
+	case w <- line:
+	default:
+	}
+}

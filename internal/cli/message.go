@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+// mail writes messages as read and send --wait show them.
+func (s *screen) mail(asJSON bool, messages ...inbox.Message) error {
+	for _, m := range messages {
+		if asJSON {
+			if err := s.json(m); err != nil {
+				return err
+			}
+			continue
+		}
+		heading := []span{{lane.Sender(m), bold}}
+		if t := m.Time(); !t.IsZero() {
+			heading = append(heading, span{"  " + lane.Age(t) + " ago", dim})
+		}
+		s.message(heading, m)
+	}
+	return s.Flush()
+}
+
+// message writes a heading and, indented under it, a message's text. Only a
+// heading ever starts at the margin.
+func (s *screen) message(heading []span, m inbox.Message) {
+	if m.ID != "" {
+		heading = append(heading, span{"  id=" + m.ID, dim})
+	}
+	for key, value := range m.Meta.All() {
+		if key != inbox.KeyFrom && key != inbox.KeyTo {
+			heading = append(heading, span{"  " + key + "=" + sanitize.Text(value), cyan})
+		}
+	}
+	s.line("    ", heading...)
+	s.text(m.Content, plain)
+}
+
+func (s *screen) text(content string, st style) {
+	for line := range strings.Lines(content) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		s.line("  ", span{"  ", plain}, span{strings.ReplaceAll(line, "\t", "    "), st})
+	}
+}
+
+// clock gives a local time of day, with the date unless that is today.
+func clock(t time.Time) string {
+	switch t = t.Local(); {
+	case t.IsZero():
+		return "--:--:--"
+	case t.Format(time.DateOnly) == time.Now().Format(time.DateOnly):
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format(time.DateTime)
+}

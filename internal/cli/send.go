@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+type sendFlags struct {
+	letter lane.Letter
+	meta   []string
+	wait   waitFlag
+	asJSON bool
+}
+
+func sendCommand(g *globals) *cobra.Command {
+	var f sendFlags
+	cmd := &cobra.Command{
+		Use:   "send TARGET [TEXT... | -]",
+		Short: "Send a message to a lane, to several (a,b) or to all ('*')",
+		Long: `Send a message to a lane, to several (a,b) or to all ('*').
+With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
+		Example: `  sidedoor send dev "the login test fails" --meta round=3
+  git diff | sidedoor send arch,test -
+  sidedoor send dev --lane ci --strict -- "--race found a bug"
+  sidedoor send arch "ship it?" --wait 5m`,
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: g.completeFirstLane,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			l, err := g.actor()
+			if err == nil {
+				err = f.compose(args)
+			}
+			if err != nil {
+				return err
+			}
+			return f.send(cmd.Context(), l)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.meta, "meta", nil, "add a meta entry, as `key=value` (repeatable)")
+	flags.StringVar(&f.letter.ReplyTo, "reply-to", "", "the `id` of the message that this answers")
+	flags.BoolVar(&f.letter.Strict, "strict", false, "store nothing if a lane is unknown or would block it")
+	flags.Var(&f.wait, "wait", "wait this long for the reply, and print it")
+	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+func (f *sendFlags) compose(args []string) error {
+	if len(args) == 0 || len(args) == 1 && isTerminal(os.Stdin) {
+		return usagef("give a target and a text, as in: sidedoor send dev \"hello\"")
+	}
+	for _, entry := range f.meta {
+		key, value, ok := strings.Cut(entry, "=")
+		if !ok || key == "" || !utf8.ValidString(entry) {
+			return usagef("--meta takes key=value, not %q", entry)
+		}
+		f.letter.Meta = f.letter.Meta.With(inbox.StringField(key, value))
+	}
+	f.letter.Target, f.letter.Text = args[0], strings.Join(args[1:], " ")
+	if len(args) == 1 || f.letter.Text == "-" {
+		data, err := io.ReadAll(io.LimitReader(os.Stdin, inbox.MaxLine+1))
+		if err != nil {
+			return err
+		}
+		if len(data) > inbox.MaxLine {
+			return inbox.ErrTooLarge
+		}
+		f.letter.Text = strings.TrimPrefix(string(data), "\ufeff")
+	}
+	if !utf8.ValidString(f.letter.Text) {
+		return errors.New("the text is not UTF-8; convert it (iconv -c -t UTF-8), or send the file's path")
+	}
+	return nil
+}
+
+func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
+	waits := f.wait.Duration > 0
+	var replies lane.Replies
+	if waits {
+		if replies, err = l.ExpectReplies(); err != nil {
+			return err
+		}
+	}
+	receipts, err := l.Send(f.letter)
+	if err != nil {
+		return err
+	}
+	out := newScreen()
+	if err := f.report(out, receipts); err != nil || !waits {
+		return err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, f.wait.Duration)
+	defer cancel()
+	err = replies.Await(ctx, receipts, func(m inbox.Message) error { return out.mail(f.asJSON, m) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		warn(fmt.Sprintf("no reply within %v; the message stays stored, and 'sidedoor read' shows a later one", f.wait.Duration))
+		return exit(exitNothing)
+	}
+	return err
+}
+
+// report leaves stdout to the reply, if one is awaited.
+func (f *sendFlags) report(out *screen, receipts []lane.Receipt) (err error) {
+	for _, r := range receipts {
+		stored := fmt.Sprintf("stored for %s (%s), id=%s", r.To, r.State, r.ID)
+		switch {
+		case f.asJSON && f.wait.Duration == 0:
+			_ = out.json(r) // Flush has the error
+		case r.OK && f.wait.Duration == 0:
+			out.line("  ", span{stored, plain})
+		case r.OK:
+			warn(stored + "; waiting for the reply")
+		}
+		err = errors.Join(err, out.Flush())
+		if r.Warning != "" {
+			warn("warning: " + r.Warning)
+		}
+		if !r.OK {
+			warn(r.Error)
+			err = exit(exitFailed)
+		}
+	}
+	return err
+}

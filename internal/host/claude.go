@@ -1,0 +1,105 @@
+package host
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Claude Code is woken by its own hooks. SessionStart asks it to watch the
+// inbox; when that changes, an asyncRewake hook exits 2 and starts a turn.
+var claude = Host{
+	name: "claude",
+	hooks: []hook{
+		{event: "SessionStart", say: asContext},
+		{event: "UserPromptSubmit", say: asContext},
+		{event: "PostToolUse", say: asContext},
+		{event: "Stop", say: asContext, endsTurn: true},
+	},
+	watchesInbox: true,
+	config:       claudeConfig,
+	launch:       claudeLaunch,
+}
+
+const claudeTools = "mcp__" + ServerKey
+
+type claudeFile struct {
+	Servers     servers `json:"mcpServers,omitempty"`
+	Permissions struct {
+		Allow []string `json:"allow"`
+	} `json:"permissions,omitzero"`
+	Hooks hookTable `json:"hooks,omitempty"`
+}
+
+func claudeSettings(h Host, w Wiring) claudeFile {
+	// With args, no shell comes between Claude Code and the paths.
+	file := claudeFile{Hooks: everyHook(h, w, handler{Type: "command", Command: w.Program, Args: w.hookArgs(h)})}
+	file.Permissions.Allow = []string{claudeTools}
+	if w.hooked() {
+		wake := handler{Type: "command", Command: w.Program, Args: append(w.hookArgs(h), "--wake"), AsyncRewake: true}
+		file.Hooks.add("SessionStart", wake) // for mail that is already waiting
+		file.Hooks.add("FileChanged", wake)
+	}
+	return file
+}
+
+func claudeConfig(h Host, w Wiring) (text, where string, err error) {
+	file := claudeSettings(h, w)
+	file.Servers = servers{ServerKey: w.server()}
+	text, err = indentedJSON(file)
+	return text, `Put "mcpServers" in .mcp.json, and the rest in .claude/settings.local.json.`, err
+}
+
+func claudeLaunch(h Host, w Wiring, l *Launch) error {
+	config, err := compactJSON(claudeFile{Servers: servers{ServerKey: w.server()}})
+	if err != nil {
+		return err
+	}
+	settings := claudeSettings(h, w)
+	flags := []string{"--mcp-config=" + config}
+	if slices.ContainsFunc(l.options(), func(arg string) bool { return arg == "--settings" || strings.HasPrefix(arg, "--settings=") }) {
+		// Only the last --settings counts, and merging the user's into ours would
+		// put their secrets on a command line. A plugin's hooks add to theirs.
+		dir, err := writePlugin(settings.Hooks)
+		if err != nil {
+			return fmt.Errorf("cannot add hooks beside your --settings: %w; make the user's cache folder writable, or leave out --settings", err)
+		}
+		flags = append(flags, "--allowedTools="+claudeTools, "--plugin-dir="+dir)
+	} else {
+		inline, err := compactJSON(settings)
+		if err != nil {
+			return err
+		}
+		flags = append(flags, "--settings="+inline)
+	}
+	l.Args = append(flags, l.Args...)
+	return nil
+}
+
+// writePlugin keeps hooks as a plugin in the user's cache, and returns its folder.
+func writePlugin(hooks hookTable) (string, error) {
+	text, err := indentedJSON(claudeFile{Hooks: hooks})
+	if err != nil {
+		return "", err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "sidedoor", fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))))
+	for path, content := range map[string]string{
+		filepath.Join(dir, ".claude-plugin", "plugin.json"): `{"name":"sidedoor","description":"Wakes this lane for mail"}`,
+		filepath.Join(dir, "hooks", "hooks.json"):           text,
+	} {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return "", err
+		}
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}

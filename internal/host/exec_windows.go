@@ -1,0 +1,23 @@
+package host
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+)
+
+// Exec runs the host and returns its exit code, as Windows cannot replace a process.
+func (l *Launch) Exec() (code int, err error) {
+	cmd := exec.Command(l.Path, l.Args...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Env, os.Stdin, os.Stdout, os.Stderr
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // Ctrl-C is the host's to handle
+	err = cmd.Run()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return failed.ExitCode(), nil
+	}
+	return 0, err
+}
+
+// quote makes word one argument to cmd.exe. Neither paths nor lane names hold a quote.
+func quote(word string) string { return `"` + word + `"` }

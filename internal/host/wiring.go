@@ -1,0 +1,132 @@
+package host
+
+import (
+	"os"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/allowlist"
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+// callTimeoutSeconds outlasts check_inbox's longest wait.
+const callTimeoutSeconds = 660
+
+// A Wiring is what a host must know to be a lane.
+type Wiring struct {
+	Program  string     // this binary
+	Lane     inbox.Name // empty if each session brings its own
+	Folder   inbox.Folder
+	Allow    allowlist.List
+	SendOnly bool
+}
+
+// NewWiring returns the wiring of a live lane with these settings.
+func NewWiring(s lane.Settings) (Wiring, error) {
+	program, err := os.Executable()
+	return Wiring{Program: program, Lane: s.Name, Folder: s.Folder, Allow: s.AllowlistFor(s.Name)}, err
+}
+
+// A server is an entry under mcpServers, which most hosts write alike.
+type server struct {
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env"`
+	Timeout int               `json:"timeout,omitzero"`
+	Trust   bool              `json:"trust,omitzero"`
+}
+
+type servers map[string]server
+
+// env spells out even the defaults, so that nothing is inherited from the
+// shell or from an older entry.
+func (w Wiring) env() map[string]string {
+	env := map[string]string{lane.EnvDir: string(w.Folder), lane.EnvInject: "1"}
+	if w.Lane != "" {
+		env[lane.EnvName] = string(w.Lane)
+	}
+	if w.SendOnly {
+		env[lane.EnvInject] = "0"
+	} else if w.Lane != "" || !w.Allow.Open() {
+		env[lane.EnvAllow] = w.Allow.String()
+	}
+	return env
+}
+
+// inherited lists the variables that each session must bring.
+func (w Wiring) inherited() (names []string) {
+	for _, name := range []string{lane.EnvName, lane.EnvAllow} {
+		if _, set := w.env()[name]; !set && !w.SendOnly {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (w Wiring) server() server {
+	return server{Command: w.Program, Env: w.env()}
+}
+
+// hooked reports whether the host gets hooks.
+func (w Wiring) hooked() bool { return !w.SendOnly }
+
+// hookArgs name the lane and folder, because hooks do not see the server's env.
+func (w Wiring) hookArgs(h Host) []string {
+	args := []string{"hook", "--host=" + h.name}
+	if w.Lane != "" {
+		args = append(args, "--lane="+string(w.Lane))
+	}
+	if w.Folder != "" {
+		args = append(args, "--dir="+string(w.Folder))
+	}
+	return args
+}
+
+// hookLine is the hook's command for a host that runs it through a shell.
+func (w Wiring) hookLine(h Host) string {
+	words := append([]string{w.Program}, w.hookArgs(h)...)
+	for i, word := range words {
+		words[i] = quote(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// A handler is one hook, in the shape that Claude Code began and others follow.
+type handler struct {
+	Type        string   `json:"type"`
+	Command     string   `json:"command"`
+	Args        []string `json:"args,omitempty"`
+	AsyncRewake bool     `json:"asyncRewake,omitzero"`
+}
+
+type handlerGroup struct {
+	Hooks []handler `json:"hooks"`
+}
+
+// A hookTable gives each event its handlers.
+type hookTable map[string][]handlerGroup
+
+func (t hookTable) add(event string, h handler) {
+	t[event] = append(t[event], handlerGroup{[]handler{h}})
+}
+
+// everyHook sets one handler on each of the host's events, if it gets hooks.
+func everyHook(h Host, w Wiring, with handler) hookTable {
+	table := hookTable{}
+	for _, hook := range h.hooks {
+		if w.hooked() {
+			table.add(hook.event, with)
+		}
+	}
+	return table
+}
+
+func compactJSON(value any, options ...json.Options) (string, error) {
+	data, err := json.Marshal(value, append(options, json.Deterministic(true))...)
+	return string(data), err
+}
+
+func indentedJSON(value any) (string, error) { return compactJSON(value, jsontext.WithIndent("  ")) }

@@ -1,0 +1,140 @@
+package jsonrpc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxRequest is the longest line that is parsed, in bytes.
+const MaxRequest = 8 << 20
+
+// A Request is a call, or a notification if it has no ID. P holds the
+// parameters of every method that the server knows, so that a large request is
+// parsed once.
+type Request[P any] struct {
+	ID     ID
+	Method string
+	Params P
+	// BadParams says why the parameters did not fit P; Params then holds those
+	// that came before the misfit.
+	BadParams *json.SemanticError
+	// Err is set if the line was no request at all. Answer it even without an ID.
+	Err *Error
+}
+
+// A Reader reads requests.
+type Reader[P any] struct {
+	in   *bufio.Reader
+	long []byte // a line that did not fit in's buffer
+	// tooLarge is the advice that goes with the refusal of an oversized request.
+	tooLarge string
+}
+
+// NewReader reads from in. The advice is added when a request is too large.
+func NewReader[P any](in io.Reader, advice string) *Reader[P] {
+	return &Reader[P]{in: bufio.NewReaderSize(in, 128<<10), tooLarge: advice}
+}
+
+// Next returns the next request, passing over blank lines and responses. Its
+// error is the stream's own.
+func (r *Reader[P]) Next() (Request[P], error) {
+	for {
+		line, cut, err := r.readLine()
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		if cut {
+			message := fmt.Sprintf("the request is over the limit of %d MiB; %s", MaxRequest>>20, r.tooLarge)
+			return Request[P]{ID: salvageID(line), Err: &Error{InvalidRequest, message}}, nil
+		}
+		if len(line) > 0 {
+			if request, ok := parse[P](line); ok {
+				return request, nil
+			}
+		}
+		if err != nil {
+			return Request[P]{}, err
+		}
+	}
+}
+
+// edge is how much of each end of an oversized line is searched for its id.
+const edge = 512
+
+// readLine returns a line, or only its two ends if it is too long.
+func (r *Reader[P]) readLine() (line []byte, cut bool, err error) {
+	line, err = r.in.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		r.long = nil
+		return line, false, err
+	}
+	r.long = append(r.long[:0], line...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		line, err = r.in.ReadSlice('\n')
+		r.long = append(r.long, line...)
+		if cut = cut || len(r.long) > MaxRequest; cut {
+			r.long = slices.Delete(r.long, edge, len(r.long)-edge)
+		}
+	}
+	return r.long, cut, err
+}
+
+// salvageID finds the id at either end of a line that cannot be parsed. Without
+// it the caller would wait for ever for its answer.
+func salvageID(line []byte) (id ID) {
+	const value, others = `"id"\s*:\s*(-?\d+|"[^"\\]*")\s*`, `(?:"\w+"\s*:\s*"[^"\\]*"\s*,?\s*)*`
+	head, tail := line[:min(edge, len(line))], line[max(0, len(line)-edge):]
+	match := regexp.MustCompile(`^\{\s*` + others + value + `,`).FindSubmatch(head)
+	if match == nil {
+		match = regexp.MustCompile(`,\s*` + value + `,?\s*` + others + `\}$`).FindSubmatch(tail)
+	}
+	if match == nil || id.UnmarshalJSON(match[1]) != nil {
+		return ""
+	}
+	return id
+}
+
+type envelope[P any] struct {
+	Version string         `json:"jsonrpc"`
+	ID      ID             `json:"id"`
+	Method  string         `json:"method"`
+	Params  P              `json:"params"`
+	Result  jsontext.Value `json:"result"`
+	Error   jsontext.Value `json:"error"`
+}
+
+// parse reports false for a response, which is owed no answer.
+func parse[P any](line []byte) (request Request[P], ok bool) {
+	var e envelope[P]
+	err := json.Unmarshal(line, &e, lenient)
+	if misfit, ok := errors.AsType[*json.SemanticError](err); ok {
+		// The id and the method may stand after what did not fit.
+		var outer envelope[jsontext.Value]
+		err = json.Unmarshal(line, &outer, lenient)
+		e.Version, e.ID, e.Method, request.BadParams = outer.Version, outer.ID, outer.Method, misfit
+	}
+	if e.ID.valid() {
+		request.ID = e.ID
+	}
+	request.Method, request.Params = e.Method, e.Params
+
+	switch syntax, broken := errors.AsType[*jsontext.SyntacticError](err); {
+	case broken:
+		request.ID = ""
+		if bytes.HasSuffix(line, []byte{'}'}) {
+			request.ID = salvageID(line)
+		}
+		request.Err = &Error{ParseError, fmt.Sprintf("cannot parse the line as JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)}
+	case err == nil && e.Method == "" && (e.Result != nil || e.Error != nil):
+		return request, false
+	case err != nil || e.Version != "2.0" || e.Method == "" || !e.ID.valid():
+		request.Err = &Error{InvalidRequest, `send one object a line, with "jsonrpc":"2.0", a method, and a string or number for any id`}
+	}
+	return request, true
+}

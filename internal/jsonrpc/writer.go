@@ -1,0 +1,63 @@
+package jsonrpc
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+)
+
+// A Writer writes messages whole, one caller at a time. It has no queue: a call
+// returns once its bytes are written, so a peer that stops reading stops the caller.
+type Writer struct {
+	mu     sync.Mutex
+	out    io.Writer
+	buf    bytes.Buffer
+	writes atomic.Uint64 // counts starts and ends, so it is odd during a write
+}
+
+// NewWriter writes to out.
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+// Reply answers a request.
+func (w *Writer) Reply(id ID, result any) error {
+	return write(w, `{"jsonrpc":"2.0","id":`+string(id)+`,"result":`, []any{result})
+}
+
+// Fail answers a request, or a line with no id, with an error.
+func (w *Writer) Fail(id ID, err *Error) error {
+	return write(w, `{"jsonrpc":"2.0","id":`+string(cmp.Or(id, "null"))+`,"error":`, []*Error{err})
+}
+
+// Notify sends one notification for each of params, all in one write. The
+// method must need no escaping.
+func Notify[P any](w *Writer, method string, params []P) error {
+	return write(w, `{"jsonrpc":"2.0","method":"`+method+`","params":`, params)
+}
+
+func write[T any](w *Writer, head string, bodies []T) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.buf.Reset()
+	for i := range bodies {
+		w.buf.WriteString(head)
+		if err := json.MarshalWrite(&w.buf, &bodies[i], lenient); err != nil {
+			return err
+		}
+		w.buf.WriteString("}\n")
+	}
+	w.writes.Add(1)
+	defer w.writes.Add(1)
+	_, err := w.out.Write(w.buf.Bytes())
+	return err
+}
+
+// Writing returns a number for the write under way, or zero if there is none.
+// The same number twice means that the peer has not taken it in between.
+func (w *Writer) Writing() uint64 {
+	n := w.writes.Load()
+	return n * (n % 2)
+}

@@ -1,0 +1,52 @@
+package server
+
+import (
+	"errors"
+	"os"
+	"time"
+)
+
+var errOrphaned = errors.New("the host's process has ended")
+
+// orphaned catches a host that died while some other process holds its pipes open.
+func (s *server) orphaned() bool { return os.Getppid() != s.parent }
+
+// watchHost stops the server for the reasons that the request loop cannot see,
+// because it is idle or is blocked on a full stdout.
+func (s *server) watchHost() {
+	hungUp := make(chan *os.File, 1)
+	go func() { hungUp <- awaitHangUp(s.In, s.Out) }()
+	check := time.NewTicker(time.Second)
+	defer check.Stop()
+	for !s.orphaned() {
+		select {
+		case <-check.C:
+		case <-s.open.Done():
+			s.stopIfStuck()
+			return
+		case file := <-hungUp:
+			switch file {
+			case s.In:
+				s.stopIfStuck()
+				return
+			case s.Out:
+				s.stop(nil)
+			}
+		}
+	}
+	s.stop(errOrphaned)
+}
+
+// stopIfStuck lets the last requests be answered for as long as the host takes
+// the answers.
+func (s *server) stopIfStuck() {
+	const step, patience = 10 * time.Millisecond, 50 * time.Millisecond
+	write, since := uint64(0), time.Now()
+	for ; s.running.Err() == nil; time.Sleep(step) {
+		if now := s.out.Writing(); now == 0 || now != write {
+			write, since = now, time.Now()
+		} else if time.Since(since) >= patience && isFull(s.Out) {
+			s.stop(errStuck)
+		}
+	}
+}

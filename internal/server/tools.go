@@ -1,0 +1,130 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/jsonrpc"
+	"sidedoor/lane"
+)
+
+// arguments are those of all tools together.
+type arguments struct {
+	Target      string     `json:"target"`
+	Text        string     `json:"text"`
+	Meta        inbox.Meta `json:"meta"`
+	ReplyTo     string     `json:"reply_to"`
+	WaitSeconds float64    `json:"wait_seconds"`
+	Last        float64    `json:"last"` // JSON has no integers: 3.0 is 3
+}
+
+// A toolResult is only ever text: given structuredContent, Claude Code shows
+// the model that instead.
+type toolResult struct {
+	Content [1]textBlock `json:"content"`
+	IsError bool         `json:"isError,omitzero"`
+}
+
+type textBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+func textResult(text string) toolResult { return toolResult{Content: [1]textBlock{{"text", text}}} }
+
+func errorResult(err error) toolResult {
+	result := textResult("Error: " + err.Error())
+	result.IsError = true
+	return result
+}
+
+func (s *server) call(req request) error {
+	if thread := req.Params.Meta.ThreadID; thread != "" && s.Waker != nil {
+		s.Waker.Called(thread)
+	}
+	var result toolResult
+	switch name, bad := req.Params.Name, req.BadParams; {
+	case bad != nil && jsontext.Pointer("/params/arguments").Contains(bad.JSONPointer):
+		result = errorResult(wrongType(bad.JSONPointer.LastToken()))
+	case bad != nil || name == "":
+		return s.out.Fail(req.ID, &jsonrpc.Error{Code: jsonrpc.InvalidParams, Message: "tools/call takes an object with the tool's name and arguments"})
+	case name == "send_to_lane":
+		result = s.send(req.Params.Arguments)
+	case name != "check_inbox" && name != "list_lanes":
+		result = errorResult(fmt.Errorf("there is no tool %.80q; tools/list names the tools", name))
+	case s.session == nil:
+		result = errorResult(fmt.Errorf("this server only sends; start it with %s=1 to have %s", lane.EnvInject, name))
+	case name == "list_lanes":
+		result = s.listLanes()
+	default:
+		return s.checkInbox(req.ID, req.Params.Arguments)
+	}
+	return s.out.Reply(req.ID, result)
+}
+
+func wrongType(argument string) error {
+	switch argument {
+	case "arguments", "meta":
+		return errors.New(argument + ` must be a JSON object, such as {"key":"value"}`)
+	case "wait_seconds", "last":
+		return errors.New(argument + " must be a number")
+	}
+	return errors.New(argument + " must be a string")
+}
+
+type severalResult struct {
+	OK      bool           `json:"ok"`
+	Results []lane.Receipt `json:"results"`
+}
+
+func (s *server) send(args arguments) toolResult {
+	letter := lane.Letter{Target: args.Target, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo}
+	receipts, err := s.Lane.Send(letter)
+	if err != nil {
+		return errorResult(err)
+	}
+	failed := slices.ContainsFunc(receipts, func(r lane.Receipt) bool { return !r.OK })
+	var body any = &receipts[0]
+	if letter.ToSeveral() {
+		body = severalResult{!failed, receipts}
+	} else if failed {
+		return errorResult(errors.New(receipts[0].Error))
+	}
+	text, err := json.Marshal(body, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return errorResult(err)
+	}
+	result := textResult(string(text))
+	result.IsError = failed
+	return result
+}
+
+func (s *server) listLanes() toolResult {
+	roster, err := s.Lane.Roster()
+	if err != nil {
+		return errorResult(err)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "You are lane %s, in the folder %s.", s.Lane.Name, s.Lane.Folder)
+	if s.Lane.Shared() {
+		text.WriteString(sharedInstructions)
+	}
+	for _, status := range roster {
+		fmt.Fprintf(&text, "\n%s: %s, ", status.Lane, status.State)
+		if status.Err != nil {
+			fmt.Fprintf(&text, "cannot be read: %v", status.Err)
+			continue
+		}
+		fmt.Fprintf(&text, "%s unread", status.Unread)
+		if status.Unread.Count > 0 {
+			fmt.Fprintf(&text, ", age of oldest %s", lane.Age(status.Unread.Oldest))
+		}
+	}
+	return textResult(text.String())
+}
