@@ -1,0 +1,19 @@
+//go:build unix
+
+// Package blackbox tests the built binary as hosts and people use it. It needs only Go.
+package blackbox
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"sidedoor/internal/lanetest"
+)
+
+var update = flag.Bool("update", false, "rewrite the transcripts and scripts with today's output")
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // most of these tests wait on a poll
+	os.Exit(lanetest.Main(m))
+}
