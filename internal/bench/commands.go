@@ -1,0 +1,97 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"sidedoor/internal/mcpclient"
+)
+
+// commands times each command as a whole process, and each tool as a round trip.
+func commands() {
+	batch := mail(10_000)
+	var dirs []string
+	for _, c := range []struct{ batches, unrelated int }{{0, 0}, {1, 0}, {100, 0}, {1, 10_000}} {
+		dir := knownLane(sidedoor(), *disk)
+		for range c.batches {
+			appendTo(dir, "reader", batch)
+		}
+		for i := range c.unrelated {
+			check(os.WriteFile(filepath.Join(dir, fmt.Sprint("unrelated-", i)), nil, 0o600))
+		}
+		dirs = append(dirs, dir)
+	}
+	syscall.Sync()
+	each := func(name string, n int, measure func(dir string) func() float64) {
+		cells := []string{name}
+		for _, dir := range dirs {
+			cells = append(cells, figure(median(sample(n, measure(dir))), "ms"))
+		}
+		row(cells...)
+	}
+	command := func(line string, n int) {
+		each("`"+line+"`", n, func(dir string) func() float64 { return func() float64 { return timeCommand(dir, line) } })
+	}
+
+	heading("Command or tool", "Empty inbox", "10,000 unread", "1,000,000 unread", "10,000 unread, 10,000 other files")
+	for _, line := range []string{"hook", "hook --wake", "lanes", "log -n 20", "read --last 20", "config claude", "run other -- /bin/true"} {
+		command(line, 41)
+	}
+	command("doctor", 3)
+	command("read --peek --json", 3)
+	for _, c := range []struct {
+		name, tool string
+		arguments  any
+	}{
+		{"`list_lanes`", "list_lanes", nil},
+		{"`check_inbox`, last 20", "check_inbox", mcpclient.Check{Last: 20}},
+		{"`check_inbox`, a page", "check_inbox", nil},
+		{"`send_to_lane`", "send_to_lane", mcpclient.Send{Target: "other", Text: text(200)}},
+		{"`send_to_lane`, mistyped", "send_to_lane", mcpclient.Send{Target: "raeder", Text: text(200)}},
+	} {
+		var servers []*mcpclient.Client
+		each(c.name, 21, func(dir string) func() float64 {
+			server := quietLane(dir)
+			servers = append(servers, server)
+			return func() float64 { return ms(func() { must(server.Call(c.tool, c.arguments)) }) }
+		})
+		stop(servers...)
+	}
+	command("send --lane sender reader hello", 41)
+	command("send --lane sender raeder hello", 41)
+	each("`read`, one new message", 41, func(dir string) func() float64 {
+		timeCommand(dir, "read --json")
+		return func() float64 {
+			appendTo(dir, "reader", mail(1))
+			return timeCommand(dir, "read")
+		}
+	})
+}
+
+// quietLane starts lane "reader" with no handshake, so that it never rings.
+func quietLane(dir string) *mcpclient.Client {
+	cmd := sidedoor().command(dir)
+	cmd.Env = append(cmd.Env, "LANE_NAME=reader", "CHANNEL_INJECT=1", "LANE_ALLOWED_SENDERS=sender")
+	c := must(mcpclient.Start(cmd))
+	must(c.Request("ping", nil))
+	return c
+}
+
+func timeCommand(dir, line string) float64 {
+	cmd := sidedoor().command(dir, strings.Fields(line)...)
+	cmd.Env = append(cmd.Env, "LANE_NAME=reader")
+	var stderr strings.Builder
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(`{"hook_event_name":"PostToolUse"}`), io.Discard, &stderr
+	took := ms(func() { _ = cmd.Run() })
+	// Other codes mean "wake", "a finding" or "nothing to read", unless an error comes with them.
+	if !cmd.ProcessState.Success() && strings.HasPrefix(stderr.String(), "sidedoor:") {
+		check(fmt.Errorf("%s in %s: %s", line, dir, &stderr))
+	}
+	return took
+}
