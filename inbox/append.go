@@ -32,14 +32,9 @@ func (b Box) appendOnce(lines []byte) (landed bool, err error) {
 	// The lock keeps a sender that dies in mid-write from getting between our
 	// look at the last byte and our write. It is not worth failing a send for,
 	// and is gone before the sync so that senders share their wait for the disk.
-	release := func() {}
-	if advisoryLocks {
-		if lock, err := acquire(context.Background(), b.Path); err == nil {
-			release = lock.Release
-		}
-	}
+	_ = patiently(context.Background(), func() (bool, error) { return tryLockInbox(file) })
 	whole, err := writeOnNewLine(file, lines)
-	release()
+	unlockInbox(file)
 
 	if err == nil {
 		err = file.Sync()

@@ -100,7 +100,12 @@ func (b Box) path(k kind) string {
 }
 
 // Create makes the inbox, empty, if it is missing, so that it can be watched.
-func (b Box) Create() error { return b.Folder.ensure(b.Path) }
+func (b Box) Create() error {
+	if info, err := os.Lstat(b.Path); err == nil {
+		return b.Folder.vet(b.Path, info)
+	}
+	return b.Folder.ensure(b.Path)
+}
 
 // Seen reports whether a session or a reader, of any program, has left its mark
 // on the lane. An inbox alone does not count: a mistyped target makes one.

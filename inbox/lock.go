@@ -35,15 +35,22 @@ func (l *Lock) Intact() bool {
 }
 
 func acquire(ctx context.Context, path string) (*Lock, error) {
-	lock, start := newLock(path), time.Now()
+	lock := newLock(path)
+	if err := patiently(ctx, lock.file.TryLock); err != nil {
+		return nil, err
+	}
+	return lock, nil
+}
+
+// patiently tries for a lock until lockPatience or ctx ends, and at least once.
+func patiently(ctx context.Context, try func() (held bool, err error)) error {
+	start := time.Now()
 	for pause := 20 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
-		switch held, err := lock.file.TryLock(); {
-		case err != nil:
-			return nil, explain(err)
-		case held:
-			return lock, nil
-		case ctx.Err() != nil || time.Since(start) >= lockPatience:
-			return nil, ErrBusy
+		if held, err := try(); held || err != nil {
+			return explain(err)
+		}
+		if ctx.Err() != nil || time.Since(start) >= lockPatience {
+			return ErrBusy
 		}
 		time.Sleep(pause)
 	}

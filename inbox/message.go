@@ -29,17 +29,17 @@ var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 
 // A Message is what one line of an inbox says.
 type Message struct {
-	Content string `json:"content"`
-	Meta    Meta   `json:"meta"`
-	ID      string `json:"id"` // empty, like TS, on lines that other programs wrote
-	TS      string `json:"ts"`
+	Content sanitize.Text `json:"content"`
+	Meta    Meta          `json:"meta"`
+	ID      string        `json:"id"` // empty, like TS, on lines that other programs wrote
+	TS      string        `json:"ts"`
 }
 
 // NewID returns a short random id, of 60 bits.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // NewMessage stamps a message. The stamps beat the same keys in meta.
-func NewMessage(from, to Name, text string, meta Meta) Message {
+func NewMessage(from, to Name, text sanitize.Text, meta Meta) Message {
 	stamped := append(make(Meta, 0, len(meta)+2), StringField(KeyTo, string(to)))
 	for _, field := range meta {
 		if field.Key != KeyTo && field.Key != KeyFrom {
@@ -65,14 +65,11 @@ func (m Message) Time() time.Time {
 
 // Encode returns the message as a line, with its newline.
 func (m Message) Encode() ([]byte, error) {
-	if len(m.Content) > MaxLine {
-		return nil, ErrTooLarge
-	}
 	if 1+m.Meta.depth() > MaxDepth {
 		return nil, fmt.Errorf("meta nests past the limit of %d levels a line; flatten it, or write it to a file and send the file's path", MaxDepth)
 	}
-	line := make([]byte, 0, len(m.Content)+len(m.Content)/8+256)
-	line = appendString(append(line, `{"content":`...), m.Content)
+	line := make([]byte, 0, m.Content.Size()+256)
+	line = m.Content.AppendJSON(append(line, `{"content":`...))
 	line = m.Meta.appendJSON(append(line, `,"meta":`...))
 	line = appendString(append(line, `,"id":`...), m.ID)
 	line = appendString(append(line, `,"ts":`...), m.TS)
@@ -95,7 +92,7 @@ func Parse(line []byte) Message {
 		p = parsed{}
 	}
 	if !p.hasContent {
-		p.message.Content = strings.ToValidUTF8(string(line), "\ufffd")
+		p.message.Content = sanitize.NewText(string(line))
 	}
 	return p.message
 }
@@ -108,7 +105,8 @@ type parsed struct {
 // UnmarshalJSONFrom takes what it can use, and passes over values of other types.
 func (p *parsed) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	m := &p.message
-	return eachMember(dec, func(key string) error {
+	return eachMember(dec, func(name []byte) error {
+		key := string(name) // reading on spoils name
 		if key == "meta" {
 			if m.Meta = nil; dec.PeekKind() == '{' {
 				return m.Meta.UnmarshalJSONFrom(dec)
@@ -116,12 +114,13 @@ func (p *parsed) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		}
 		value, err := dec.ReadValue()
 		switch isString := value.Kind() == '"'; {
+		case err != nil:
 		case key == "content":
-			m.Content, p.hasContent = sanitize.Text(value), isString
+			m.Content, p.hasContent = sanitize.ValueOf(value).Text(), isString
 		case key == "id" && (isString || value.Kind() == '0'):
-			m.ID = sanitize.Text(value)
+			m.ID = sanitize.ValueOf(value).Text().String()
 		case key == "ts" && isString:
-			m.TS = sanitize.Text(value)
+			m.TS = sanitize.ValueOf(value).Text().String()
 		}
 		return err
 	})

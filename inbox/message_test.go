@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sidedoor/inbox"
+	"sidedoor/sanitize"
 )
 
 func meta(t *testing.T, text string) (m inbox.Meta) {
@@ -33,7 +34,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestTheLineWeWrite(t *testing.T) {
-	m := inbox.NewMessage("alpha", "bravo", "a <b> & \"c\"\n部", meta(t,
+	m := inbox.NewMessage("alpha", "bravo", sanitize.NewText("a <b> & \"c\"\n部"), meta(t,
 		`{"z": 9007199254740993, "from_lane": "x", "a": {"y": [1.50, null], "b": "\u003c"}, "to_lane": "x", "n": null}`))
 	line, err := m.Encode()
 	require.NoError(t, err)
@@ -44,7 +45,9 @@ func TestTheLineWeWrite(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	encode := func(text string, m inbox.Meta) ([]byte, error) { return inbox.NewMessage("a", "b", text, m).Encode() }
+	encode := func(text string, m inbox.Meta) ([]byte, error) {
+		return inbox.NewMessage("a", "b", sanitize.NewText(text), m).Encode()
+	}
 	empty, err := encode("", nil)
 	require.NoError(t, err)
 	room := inbox.MaxLine + 1 - len(empty)
@@ -82,7 +85,7 @@ func TestLinesWeRead(t *testing.T) {
 		m := inbox.Parse([]byte(c.line))
 		got, err := m.Meta.MarshalJSON()
 		require.NoError(t, err)
-		assert.Equal(t, []string{strings.Replace(c.content, raw, c.line, 1), c.meta, c.from, c.id}, []string{m.Content, string(got), m.From(), m.ID}, c.line)
+		assert.Equal(t, []string{strings.Replace(c.content, raw, c.line, 1), c.meta, c.from, c.id}, []string{m.Content.String(), string(got), m.From(), m.ID}, c.line)
 	}
 }
 
@@ -93,15 +96,15 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte("\xff{"))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		m := inbox.Parse(line)
-		require.True(t, utf8.ValidString(m.Content))
+		require.True(t, utf8.ValidString(m.Content.String()))
 
 		var object, fields map[string]stdjson.RawMessage
 		var content *string
 		var from string
 		if stdjson.Unmarshal(line, &object) == nil && stdjson.Unmarshal(object["content"], &content) == nil && content != nil {
-			assert.Equal(t, *content, m.Content)
+			assert.Equal(t, *content, m.Content.String())
 		} else {
-			assert.Equal(t, strings.ToValidUTF8(string(line), "\ufffd"), m.Content)
+			assert.Equal(t, string([]rune(string(line))), m.Content.String())
 		}
 		_ = stdjson.Unmarshal(object["meta"], &fields)
 		_ = stdjson.Unmarshal(fields["from_lane"], &from)

@@ -23,21 +23,21 @@ const (
 // key stands once.
 type Meta []Field
 
-// A Field is one member of a Meta. Its value is compact, valid JSON.
+// A Field is one member of a Meta.
 type Field struct {
 	Key   string
-	Value jsontext.Value
+	Value sanitize.Value
 }
 
 // StringField returns a field that holds text.
 func StringField(key, text string) Field {
-	return Field{key, appendString(make([]byte, 0, len(text)+2), text)}
+	return Field{key, sanitize.NewText(text).Value()}
 }
 
 // String returns the text under key, or "" if there is no string there.
 func (m Meta) String(key string) string {
-	if i := m.index(key); i >= 0 && m[i].Value.Kind() == '"' {
-		return sanitize.Text(m[i].Value)
+	if i := m.index(key); i >= 0 && m[i].Value.IsString() {
+		return m[i].Value.Text().String()
 	}
 	return ""
 }
@@ -53,8 +53,8 @@ func (m Meta) With(field Field) Meta {
 }
 
 // All yields the fields in order.
-func (m Meta) All() iter.Seq2[string, jsontext.Value] {
-	return func(yield func(string, jsontext.Value) bool) {
+func (m Meta) All() iter.Seq2[string, sanitize.Value] {
+	return func(yield func(string, sanitize.Value) bool) {
 		for _, field := range m {
 			if !yield(field.Key, field.Value) {
 				return
@@ -76,7 +76,7 @@ func (m Meta) appendJSON(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(append(appendString(dst, field.Key), ':'), field.Value...)
+		dst = append(append(appendString(dst, field.Key), ':'), field.Value.JSON()...)
 	}
 	return append(dst, '}')
 }
@@ -86,64 +86,71 @@ func (m *Meta) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() == 'n' {
 		return dec.SkipValue()
 	}
-	fields := make(Meta, 0, 6)
-	places := map[string]int{}
-	err := eachMember(dec, func(key string) error {
-		value, err := readCompact(dec)
-		if i, repeated := places[key]; repeated {
-			fields[i].Value = value
-		} else {
-			places[key] = len(fields)
-			fields = append(fields, Field{key, value})
+	fields := make(Meta, 0, 4)
+	err := eachMember(dec, func(name []byte) error {
+		key := string(name)
+		value, err := dec.ReadValue()
+		if err != nil {
+			return err
 		}
-		return err
+		fields = append(fields, Field{key, sanitize.ValueOf(value)})
+		return nil
 	})
-	*m = fields
+	*m = fields.withoutRepeats()
 	return err
 }
 
-// readCompact returns a copy of the next value, without spaces, needless
-// escapes or broken text.
-func readCompact(dec *jsontext.Decoder) (jsontext.Value, error) {
-	value, err := dec.ReadValue()
-	if err != nil {
-		return nil, err
+// withoutRepeats does as JavaScript does: a key keeps its first place and its last value.
+func (m Meta) withoutRepeats() Meta {
+	places := map[string]int{}
+	kept := m[:0]
+	for _, field := range m {
+		if i, repeated := places[field.Key]; repeated {
+			kept[i] = field
+		} else {
+			places[field.Key] = len(kept)
+			kept = append(kept, field)
+		}
 	}
-	if kind := value.Kind(); kind != '{' && kind != '[' && bytes.IndexByte(value, '\\') < 0 && utf8.Valid(value) {
-		return value.Clone(), nil
-	}
-	return jsontext.AppendFormat(nil, value, lenient)
+	return kept
 }
 
 var errNotObject = errors.New("not a JSON object")
 
 // eachMember reads an object, leaving each member's value for read to consume.
-func eachMember(dec *jsontext.Decoder, read func(key string) error) error {
+func eachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
 	if dec.PeekKind() != '{' {
 		return errNotObject
 	}
-	if _, err := dec.ReadToken(); err != nil {
-		return err
-	}
-	for {
-		token, err := dec.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return err
-		}
-		if err := read(token.String()); err != nil {
-			return err
+	_, err := dec.ReadToken()
+	for err == nil && dec.PeekKind() != '}' {
+		var name jsontext.Value
+		if name, err = dec.ReadValue(); err == nil {
+			err = read(unquote(name))
 		}
 	}
+	if err == nil {
+		_, err = dec.ReadToken()
+	}
+	return err
+}
+
+func unquote(name jsontext.Value) []byte {
+	if bytes.IndexByte(name, '\\') < 0 && utf8.Valid(name) {
+		return name[1 : len(name)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, name) // its error only reports a U+FFFD
+	return text
 }
 
 // depth counts the levels of nesting, the object itself included.
 func (m Meta) depth() int {
 	deepest := 0
 	for _, field := range m {
-		if kind := field.Value.Kind(); kind != '{' && kind != '[' {
+		if kind := field.Value.JSON()[0]; kind != '{' && kind != '[' {
 			continue
 		}
-		dec := jsontext.NewDecoder(bytes.NewBuffer(field.Value), lenient)
+		dec := jsontext.NewDecoder(bytes.NewBufferString(field.Value.JSON()), lenient)
 		for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
 			deepest = max(deepest, dec.StackDepth())
 		}

@@ -3,6 +3,7 @@
 package inbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,14 +13,23 @@ import (
 // safeFlags refuse a symlink, and keep a FIFO from blocking the open.
 const safeFlags = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 
-// advisoryLocks is true where a locked file can still be read and written.
-const advisoryLocks = true
-
 var self = os.Geteuid()
 
 func openNoFollow(path string, flag int) (*os.File, error) {
 	return os.OpenFile(path, flag|safeFlags, 0)
 }
+
+// tryLockInbox locks the file that is already open, which is both the right
+// inode and quicker than a lock by path.
+func tryLockInbox(file *os.File) (bool, error) {
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func unlockInbox(file *os.File) { _ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) }
 
 func ownedByUs(info fs.FileInfo) bool { return int(stat(info).Uid) == self }
 

@@ -10,8 +10,10 @@ import (
 
 const safeFlags = 0
 
-// advisoryLocks is false because a lock on an inbox would fail its readers.
-const advisoryLocks = false
+// tryLockInbox takes no lock, because here one would fail the inbox's readers.
+func tryLockInbox(*os.File) (bool, error) { return true, nil }
+
+func unlockInbox(*os.File) {}
 
 func openNoFollow(path string, flag int) (*os.File, error) {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {

@@ -29,7 +29,7 @@ func newLane(dir string, name inbox.Name, allow string) *lane.Lane {
 
 func send(t *testing.T, from *lane.Lane, to, text string) lane.Receipt {
 	t.Helper()
-	receipts, err := from.Send(lane.Letter{Target: to, Text: text})
+	receipts, err := from.Send(lane.Letter{Target: to, Text: sanitize.NewText(text)})
 	require.NoError(t, err)
 	require.True(t, receipts[0].OK, receipts[0].Error)
 	return receipts[0]
@@ -39,7 +39,7 @@ func read(t *testing.T, l *lane.Lane, o lane.ReadOptions) (texts []string, last 
 	t.Helper()
 	_, err := l.Read(t.Context(), o, func(mail lane.Mail) error {
 		for _, m := range mail.Messages {
-			texts = append(texts, m.Content)
+			texts = append(texts, m.Content.String())
 		}
 		last = mail
 		return nil
@@ -68,7 +68,9 @@ func listen(t *testing.T, l *lane.Lane) *listener {
 		assert.NoError(t, session.Ring(ctx, func(bells []sanitize.Doorbell) error {
 			host.mu.Lock()
 			defer host.mu.Unlock()
-			host.bells, host.times = append(host.bells, bells...), append(host.times, time.Since(start))
+			for _, bell := range bells {
+				host.bells, host.times = append(host.bells, bell), append(host.times, time.Since(start))
+			}
 			return nil
 		}))
 	})
@@ -81,7 +83,7 @@ func (h *listener) texts() (texts []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, bell := range h.bells {
-		texts = append(texts, bell.Content)
+		texts = append(texts, bell.Content.String())
 	}
 	return texts
 }
@@ -98,8 +100,7 @@ func TestMailUnreadForAnHourBringsThreeReminders(t *testing.T) {
 
 		assert.Equal(t, []time.Duration{tick, tick + 30*time.Second, tick + 2*time.Minute, tick + 10*time.Minute}, host.times)
 		for _, bell := range host.bells[1:] {
-			assert.Equal(t, "Sidedoor: 1 unread; check_inbox returns them.", bell.Content)
-			assert.Contains(t, bell.Meta, sanitize.Attr{Key: "doorbell", Value: "reminder"})
+			assert.JSONEq(t, `{"content":"Sidedoor: 1 unread; check_inbox returns them.","meta":{"doorbell":"reminder","count":"1"}}`, string(bell.AppendJSON(nil)))
 		}
 
 		host = listen(t, newLane(dir, "dev", ""))
@@ -140,7 +141,7 @@ func TestABurstRingsOnce(t *testing.T) {
 
 			require.Len(t, host.bells, c.bells, c)
 			if c.bells == 1 {
-				assert.Equal(t, []sanitize.Attr{{Key: "doorbell", Value: "summary"}, {Key: "count", Value: fmt.Sprint(c.lines)}}, host.bells[0].Meta)
+				assert.Contains(t, string(host.bells[0].AppendJSON(nil)), fmt.Sprintf(`"meta":{"doorbell":"summary","count":"%d"}`, c.lines))
 			}
 			texts, _ := read(t, dev, lane.ReadOptions{})
 			assert.Len(t, texts, c.lines)

@@ -225,7 +225,7 @@ func (h *history) pass(cursor *string) (texts []string) {
 		*cursor = ""
 	}
 	for line := range strings.Lines(h.data[len(*cursor):end]) {
-		m := struct{ Content string }{strings.ToValidUTF8(strings.TrimSpace(line), "\ufffd")}
+		m := struct{ Content string }{string([]rune(strings.TrimSpace(line)))}
 		_ = json.Unmarshal([]byte(line), &m)
 		texts = append(texts, m.Content)
 	}

@@ -13,11 +13,10 @@ import (
 	"sidedoor/tailer"
 )
 
-// The doorbells that are Sidedoor's own carry one of these under DoorbellKey.
+// The kinds of doorbell that are Sidedoor's own.
 const (
-	DoorbellKey = "doorbell"
-	Summary     = "summary"
-	Reminder    = "reminder"
+	summary  = "summary"
+	reminder = "reminder"
 )
 
 // reminders ring this long after the last message did, while mail stays unread.
@@ -100,7 +99,7 @@ func (r *ringer) ringBatch(file *inbox.File, batch inbox.Batch) (inbox.Cursor, e
 		}
 		if r.counted = stop.Cursor.Offset; count > limit {
 			text := fmt.Sprintf("Sidedoor: %d messages came at once; check_inbox returns them.", count)
-			bells, end, r.passed = ownDoorbell(Summary, text, count), stop.Cursor, passed
+			bells, end, r.passed = ownDoorbell(summary, text, count), stop.Cursor, passed
 		}
 	}
 	err := r.send(bells)
@@ -122,7 +121,7 @@ func (r *ringer) remind() error {
 		return err
 	}
 	r.lane.Box().Refresh(0) // to a host whose hook watches the inbox, this is the reminder
-	return r.send(ownDoorbell(Reminder, unread.Notice(), unread.Count))
+	return r.send(ownDoorbell(reminder, unread.Notice(), unread.Count))
 }
 
 func (r *ringer) send(bells []sanitize.Doorbell) error {
@@ -133,6 +132,13 @@ func (r *ringer) send(bells []sanitize.Doorbell) error {
 }
 
 func ownDoorbell(kind, text string, count int) []sanitize.Doorbell {
-	meta := []sanitize.Attr{{Key: DoorbellKey, Value: kind}, {Key: "count", Value: strconv.Itoa(count)}}
-	return []sanitize.Doorbell{{Content: text, Meta: meta}}
+	return []sanitize.Doorbell{{Content: sanitize.NewText(text), Meta: []sanitize.Attr{
+		{Key: "doorbell", Value: sanitize.NewText(kind)},
+		{Key: "count", Value: sanitize.NewText(strconv.Itoa(count))},
+	}}}
+}
+
+// IsReminder reports whether a doorbell is a reminder of unread mail.
+func IsReminder(d sanitize.Doorbell) bool {
+	return len(d.Meta) > 0 && d.Meta[0].Key == "doorbell" && d.Meta[0].Value.String() == reminder
 }

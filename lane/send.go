@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/sanitize"
 )
 
 // A Letter is a message on its way to one lane or several.
@@ -14,7 +15,7 @@ type Letter struct {
 	// Target is a lane's name, or several with commas between. "*" stands for
 	// every lane that has a card, but the sender's.
 	Target  string
-	Text    string
+	Text    sanitize.Text
 	Meta    inbox.Meta
 	ReplyTo string
 	// Strict stores nothing unless every target is known and admits the sender.
@@ -41,7 +42,7 @@ type Receipt struct {
 // Send stores the letter in each target's inbox, and moves no cursor. An error
 // means that nothing was stored; a failure at one inbox is on its receipt.
 func (l *Lane) Send(letter Letter) ([]Receipt, error) {
-	if letter.Text == "" {
+	if letter.Text.Size() == 0 {
 		return nil, errors.New("the text is empty; give the message to send")
 	}
 	targets, err := l.targets(letter.Target)

@@ -96,7 +96,8 @@ func (s *Session) Leave() {
 	}
 }
 
-// A Push writes doorbells to the host, in order, and returns once they are written.
+// A Push writes doorbells to the host, in order, and returns once they are
+// written. At each poll it is also given none, to say if the host has gone.
 type Push func([]sanitize.Doorbell) error
 
 // Ring rings for the lane's mail until ctx ends or a push fails. It begins at
@@ -114,6 +115,9 @@ func (s *Session) Ring(ctx context.Context, push Push) error {
 			return nil //nolint:nilerr // The end of ctx is the normal way out.
 		}
 		if polled {
+			if err := r.send(nil); err != nil {
+				return err
+			}
 			held := s.lock
 			s.report(s.keep())
 			if s.lock != held {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxDoorbell is the most text that one doorbell carries, in bytes of content
@@ -25,39 +23,55 @@ const (
 
 // A Doorbell is what a host may be shown of a message.
 type Doorbell struct {
-	Content string
+	Content Text
 	Meta    []Attr
 }
 
 // An Attr is one meta entry. Hosts render it as an attribute of the tag, and
 // some drop the connection over a value that is not a string.
-type Attr struct{ Key, Value string }
+type Attr struct {
+	Key   string // letters, digits and underscores
+	Value Text
+}
 
-func (a Attr) size() int { return len(a.Key) + len(a.Value) + len(` =""`) }
+func (a Attr) size() int { return len(a.Key) + a.Value.Size() + len(` =""`) }
 
-// Message returns the doorbell for a message. The meta values are compact JSON;
-// id may be empty.
-func Message(content string, meta iter.Seq2[string, jsontext.Value], id string) Doorbell {
-	d := Doorbell{Content: Content(content), Meta: make([]Attr, 0, 6)}
+// Message returns the doorbell for a message, whose id may be empty.
+func Message(content Text, meta iter.Seq2[string, Value], id string) Doorbell {
+	attrs := make([]Attr, 0, 6)
 	for key, value := range meta {
-		if Rings(key, value) || key == idKey && id == "" && value.Kind() != 'n' {
-			d.Meta = append(d.Meta, Attr{key, Content(Text(value))})
+		if Rings(key, value) || key == idKey && id == "" && !value.IsNull() {
+			attrs = append(attrs, Attr{key, defuse(value.Text())})
 		}
 	}
 	if id != "" {
-		d.Meta = append(d.Meta, Attr{idKey, Content(id)})
+		attrs = append(attrs, Attr{idKey, defuse(NewText(id))})
 	}
-	if len(d.Content)+size(d.Meta) > MaxDoorbell {
+	d := Doorbell{defuse(content), attrs}
+	// Size counts escapes, so it is never less than the length.
+	if room := MaxDoorbell - size(attrs); d.Content.Size() > room && len(d.Content.String()) > room {
 		d.cut()
 	}
 	return d
 }
 
+// AppendJSON appends the doorbell as the parameters of a channel notification.
+func (d Doorbell) AppendJSON(dst []byte) []byte {
+	dst = append(d.Content.AppendJSON(append(dst, `{"content":`...)), `,"meta":{`...)
+	for i, a := range d.Meta {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = a.Value.AppendJSON(append(append(append(dst, '"'), a.Key...), `":`...))
+	}
+	return append(dst, "}}"...)
+}
+
 // Rings reports whether a sender's meta entry appears in the doorbell. Hosts
 // drop other keys and write "source" themselves; "doorbell" and "message_id"
 // are Sidedoor's own.
-func Rings(key string, value jsontext.Value) bool {
-	if key == "" || key == "source" || key == "doorbell" || key == idKey || value.Kind() == 'n' {
+func Rings(key string, value Value) bool {
+	if key == "" || key == "source" || key == "doorbell" || key == idKey || value.IsNull() {
 		return false
 	}
 	for _, c := range []byte(key) {
@@ -68,21 +82,10 @@ func Rings(key string, value jsontext.Value) bool {
 	return true
 }
 
-// Text returns a JSON string's text, and any other JSON value as it is written,
-// so that numbers keep their digits.
-func Text(value jsontext.Value) string {
-	if value.Kind() != '"' {
-		return string(value)
-	}
-	var small [128]byte
-	text, _ := jsontext.AppendUnquote(small[:0], value) // invalid UTF-8 comes back as U+FFFD
-	return string(text)
-}
-
-// Content returns s with "&lt;" for each "<" that would open or close a channel tag.
-func Content(s string) string {
+// defuse writes "&lt;" for each "<" that would open or close a channel tag.
+func defuse(t Text) Text {
 	var out strings.Builder
-	copied := 0
+	s, copied := t.escaped, 0
 	for at := 0; ; at++ {
 		i := strings.IndexByte(s[at:], '<')
 		if i < 0 {
@@ -96,27 +99,31 @@ func Content(s string) string {
 		}
 	}
 	if copied == 0 {
-		return s
+		return t
 	}
-	return out.String() + s[copied:]
+	return Text{out.String() + s[copied:]}
 }
 
 // namesChannel is as lenient as a model's eye: letter case, spaces and
 // invisible characters do not hide the name.
-func namesChannel(s string) bool {
+func namesChannel(escaped string) bool {
 	const name = "channel"
-	matched := 0
-	for _, r := range s {
+	for matched := 0; escaped != ""; {
+		r, width := utf8.DecodeRuneInString(escaped)
 		switch {
 		case unicode.ToLower(r) == rune(name[matched]):
 			if matched++; matched == len(name) {
 				return true
 			}
-		case matched == 0 && (r == '/' || r == '\\' || unicode.IsSpace(r)):
-		case unicode.IsControl(r) || unicode.Is(unicode.Cf, r):
-		default:
+		case strings.HasPrefix(escaped, `\u`): // a control character
+			width = len(`\u0000`)
+		case r == '\\' && escaped[1] != '"':
+			width = len(`\n`)
+		case matched == 0 && (r == '/' || unicode.IsSpace(r)):
+		case !unicode.IsControl(r) && !unicode.Is(unicode.Cf, r):
 			return false
 		}
+		escaped = escaped[width:]
 	}
 	return false
 }
@@ -125,7 +132,8 @@ func namesChannel(s string) bool {
 // content leaves it, and loses whole entries: half a value would mislead.
 func (d *Doorbell) cut() {
 	const room = MaxDoorbell - len(cutNotice)
-	spare := max(room/2, room-len(d.Content))
+	content := d.Content.String()
+	spare := max(room/2, room-len(content))
 	for _, a := range d.Meta {
 		if a.isStamp() {
 			spare -= a.size()
@@ -141,11 +149,11 @@ func (d *Doorbell) cut() {
 		spare -= a.size()
 		return false
 	})
-	end := min(len(d.Content), room-size(d.Meta))
-	for end > 0 && end < len(d.Content) && !utf8.RuneStart(d.Content[end]) {
+	end := min(len(content), room-size(d.Meta))
+	for end > 0 && end < len(content) && !utf8.RuneStart(content[end]) {
 		end--
 	}
-	d.Content = d.Content[:end] + cutNotice
+	d.Content = NewText(content[:end] + cutNotice)
 }
 
 func (a Attr) isStamp() bool {

@@ -33,6 +33,9 @@ func compare() {
 	products := []product{strings.Fields(*original), sidedoor()}
 	heading("Figure", "The original", "Sidedoor", "Ratio", "Goal")
 	for _, t := range trials {
+		if !strings.Contains(t.labels[0].name, *only) {
+			continue
+		}
 		results := make([][2][]float64, len(t.labels))
 		for round := range *rounds {
 			for turn := range products {
@@ -98,8 +101,8 @@ func backlog(p product) []float64 {
 	reader := p.start(dir, "reader", true)
 	defer stop(reader)
 	time.Sleep(warmUp)
+	appendTo(dir, "reader", lines) // in one write, at the end of which the server hears of it
 	took := ms(func() {
-		appendTo(dir, "reader", lines)
 		for range n {
 			expect(reader, "claude/channel")
 		}

@@ -18,6 +18,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/mcpclient"
+	"sidedoor/sanitize"
 )
 
 // warmUp outlasts the half second before a server's first doorbell.
@@ -109,7 +110,7 @@ func mail(n int) []byte {
 	for range n {
 		var m inbox.Meta
 		check(json.Unmarshal(meta(), &m))
-		lines = append(lines, must(inbox.NewMessage("sender", "reader", text(200), m).Encode())...)
+		lines = append(lines, must(inbox.NewMessage("sender", "reader", sanitize.NewText(text(200)), m).Encode())...)
 	}
 	return lines
 }

@@ -21,6 +21,7 @@ var (
 	original = flag.String("original", "node internal/e2e/peers/node_modules/@chinchillaenterprises/mcp-claude-channel/dist/index.js", "the `command` of the server to compare with")
 	ours     = flag.String("ours", "", "the sidedoor `binary` (default: build this tree as a release is built)")
 	rounds   = flag.Int("rounds", 5, "rounds of each comparison")
+	only     = flag.String("only", "", "compare only the figures whose name holds these `words`")
 	disk     = flag.String("disk", os.TempDir(), "a `folder` on a disk")
 	tmpfs    = flag.String("tmpfs", "/dev/shm", "a `folder` in memory")
 )

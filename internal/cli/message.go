@@ -6,7 +6,6 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/lane"
-	"sidedoor/sanitize"
 )
 
 // mail writes messages as read and send --wait show them.
@@ -35,11 +34,11 @@ func (s *screen) message(heading []span, m inbox.Message) {
 	}
 	for key, value := range m.Meta.All() {
 		if key != inbox.KeyFrom && key != inbox.KeyTo {
-			heading = append(heading, span{"  " + key + "=" + sanitize.Text(value), cyan})
+			heading = append(heading, span{"  " + key + "=" + value.Text().String(), cyan})
 		}
 	}
 	s.line("    ", heading...)
-	s.text(m.Content, plain)
+	s.text(m.Content.String(), plain)
 }
 
 func (s *screen) text(content string, st style) {

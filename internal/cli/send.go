@@ -13,6 +13,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/lane"
+	"sidedoor/sanitize"
 )
 
 type sendFlags struct {
@@ -66,8 +67,8 @@ func (f *sendFlags) compose(args []string) error {
 		}
 		f.letter.Meta = f.letter.Meta.With(inbox.StringField(key, value))
 	}
-	f.letter.Target, f.letter.Text = args[0], strings.Join(args[1:], " ")
-	if len(args) == 1 || f.letter.Text == "-" {
+	text := strings.Join(args[1:], " ")
+	if len(args) == 1 || text == "-" {
 		data, err := io.ReadAll(io.LimitReader(os.Stdin, inbox.MaxLine+1))
 		if err != nil {
 			return err
@@ -75,11 +76,12 @@ func (f *sendFlags) compose(args []string) error {
 		if len(data) > inbox.MaxLine {
 			return inbox.ErrTooLarge
 		}
-		f.letter.Text = strings.TrimPrefix(string(data), "\ufeff")
+		text = strings.TrimPrefix(string(data), "\ufeff")
 	}
-	if !utf8.ValidString(f.letter.Text) {
+	if !utf8.ValidString(text) {
 		return errors.New("the text is not UTF-8; convert it (iconv -c -t UTF-8), or send the file's path")
 	}
+	f.letter.Target, f.letter.Text = args[0], sanitize.NewText(text)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"sidedoor/internal/host"
@@ -14,6 +15,9 @@ import (
 
 // serve is what sidedoor does with no command.
 func serve(g *globals) error {
+	// A lane does one thing at a time. With more, each message would also pay
+	// for waking a thread that finds nothing to do.
+	runtime.GOMAXPROCS(1)
 	ctx, cancel := stopSignals()
 	defer cancel()
 	// Otherwise a write to a closed stdout or stderr would kill the process.

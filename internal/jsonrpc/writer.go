@@ -23,32 +23,42 @@ type Writer struct {
 func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
 // Reply answers a request.
-func (w *Writer) Reply(id ID, result any) error {
-	return write(w, `{"jsonrpc":"2.0","id":`+string(id)+`,"result":`, []any{result})
-}
+func (w *Writer) Reply(id ID, result any) error { return w.answer(id, "result", result) }
 
 // Fail answers a request, or a line with no id, with an error.
-func (w *Writer) Fail(id ID, err *Error) error {
-	return write(w, `{"jsonrpc":"2.0","id":`+string(cmp.Or(id, "null"))+`,"error":`, []*Error{err})
-}
+func (w *Writer) Fail(id ID, err *Error) error { return w.answer(cmp.Or(id, "null"), "error", err) }
 
-// Notify sends one notification for each of params, all in one write. The
-// method must need no escaping.
-func Notify[P any](w *Writer, method string, params []P) error {
-	return write(w, `{"jsonrpc":"2.0","method":"`+method+`","params":`, params)
-}
-
-func write[T any](w *Writer, head string, bodies []T) error {
+func (w *Writer) answer(id ID, key string, body any) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.buf.Reset()
-	for i := range bodies {
+	w.buf.WriteString(`{"jsonrpc":"2.0","id":` + string(id) + `,"` + key + `":`)
+	if err := json.MarshalWrite(&w.buf, body, lenient); err != nil {
+		return err
+	}
+	w.buf.WriteString("}\n")
+	return w.flush()
+}
+
+// Params append themselves as compact JSON.
+type Params interface{ AppendJSON(dst []byte) []byte }
+
+// Notify sends one notification for each of params, all in one write. The
+// method must need no escaping.
+func Notify[P Params](w *Writer, method string, params []P) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.buf.Reset()
+	head := `{"jsonrpc":"2.0","method":"` + method + `","params":`
+	for _, p := range params {
 		w.buf.WriteString(head)
-		if err := json.MarshalWrite(&w.buf, &bodies[i], lenient); err != nil {
-			return err
-		}
+		w.buf.Write(p.AppendJSON(w.buf.AvailableBuffer()))
 		w.buf.WriteString("}\n")
 	}
+	return w.flush()
+}
+
+func (w *Writer) flush() error {
 	w.writes.Add(1)
 	defer w.writes.Add(1)
 	_, err := w.out.Write(w.buf.Bytes())

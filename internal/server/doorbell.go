@@ -1,10 +1,6 @@
 package server
 
 import (
-	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
-
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -12,6 +8,7 @@ import (
 
 // ring pushes doorbells until the host stops asking or listening.
 func (s *server) ring() {
+	s.parentCheck.Stop() // push sees to it now, and an idle lane wakes less often
 	if err := s.session.Ring(s.open, s.push); err != nil {
 		s.stop(err)
 	}
@@ -21,36 +18,12 @@ func (s *server) push(bells []sanitize.Doorbell) error {
 	if s.orphaned() {
 		return errOrphaned
 	}
-	params := make([]doorbell, len(bells))
-	for i, bell := range bells {
-		params[i] = doorbell{bell.Content, bell.Meta}
+	if len(bells) == 0 {
+		return nil
 	}
-	err := jsonrpc.Notify(s.out, "notifications/claude/channel", params)
+	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)
 	if err == nil && s.Waker != nil {
-		s.Waker.Rang(slices.Contains(bells[0].Meta, sanitize.Attr{Key: lane.DoorbellKey, Value: lane.Reminder}))
+		s.Waker.Rang(lane.IsReminder(bells[0]))
 	}
-	return err
-}
-
-type doorbell struct {
-	Content string `json:"content"`
-	Meta    attrs  `json:"meta"`
-}
-
-// attrs are written as an object, in their order.
-type attrs []sanitize.Attr
-
-func (a attrs) MarshalJSONTo(enc *jsontext.Encoder) error {
-	err := enc.WriteToken(jsontext.BeginObject)
-	write := func(token jsontext.Token) {
-		if err == nil {
-			err = enc.WriteToken(token)
-		}
-	}
-	for _, attr := range a {
-		write(jsontext.String(attr.Key))
-		write(jsontext.String(attr.Value))
-	}
-	write(jsontext.EndObject)
 	return err
 }

@@ -16,11 +16,9 @@ func (s *server) orphaned() bool { return os.Getppid() != s.parent }
 func (s *server) watchHost() {
 	hungUp := make(chan *os.File, 1)
 	go func() { hungUp <- awaitHangUp(s.In, s.Out) }()
-	check := time.NewTicker(time.Second)
-	defer check.Stop()
 	for !s.orphaned() {
 		select {
-		case <-check.C:
+		case <-s.parentCheck.C:
 		case <-s.open.Done():
 			s.stopIfStuck()
 			return

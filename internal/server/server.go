@@ -43,7 +43,9 @@ type server struct {
 	Options
 	out     *jsonrpc.Writer
 	session *lane.Session // nil when send-only
-	parent  int
+
+	parent      int
+	parentCheck *time.Ticker
 
 	// running ends when the host is gone or wants us gone; open ends then too,
 	// or earlier, with the host's last request.
@@ -62,7 +64,7 @@ var errStuck = errors.New("the host has hung up and is not reading")
 // Run serves until ctx ends or the host goes away. The process should exit
 // then: goroutines blocked on stdio cannot be stopped.
 func Run(ctx context.Context, o Options) (err error) {
-	s := &server{Options: o, out: jsonrpc.NewWriter(o.Out), parent: os.Getppid()}
+	s := &server{Options: o, out: jsonrpc.NewWriter(o.Out), parent: os.Getppid(), parentCheck: time.NewTicker(time.Second)}
 	if o.Lane.Live() {
 		if s.session, err = o.Lane.Join(); err != nil {
 			return err

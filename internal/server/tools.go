@@ -12,16 +12,17 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
+	"sidedoor/sanitize"
 )
 
 // arguments are those of all tools together.
 type arguments struct {
-	Target      string     `json:"target"`
-	Text        string     `json:"text"`
-	Meta        inbox.Meta `json:"meta"`
-	ReplyTo     string     `json:"reply_to"`
-	WaitSeconds float64    `json:"wait_seconds"`
-	Last        float64    `json:"last"` // JSON has no integers: 3.0 is 3
+	Target      string        `json:"target"`
+	Text        sanitize.Text `json:"text"`
+	Meta        inbox.Meta    `json:"meta"`
+	ReplyTo     string        `json:"reply_to"`
+	WaitSeconds float64       `json:"wait_seconds"`
+	Last        float64       `json:"last"` // JSON has no integers: 3.0 is 3
 }
 
 // A toolResult is only ever text: given structuredContent, Claude Code shows

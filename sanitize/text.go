@@ -1,0 +1,88 @@
+package sanitize
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Text is a string kept as JSON spells it. Mail goes from JSON to JSON, and
+// decoding it on the way would cost more than all the rest. Only quotes,
+// backslashes and control characters are ever escaped, so no "<" can hide.
+type Text struct{ escaped string }
+
+// NewText returns s as a Text, with U+FFFD for any invalid UTF-8.
+func NewText(s string) Text {
+	var small [128]byte
+	quoted, _ := jsontext.AppendQuote(small[:0], s) // its error only reports the U+FFFD
+	return Text{string(quoted[1 : len(quoted)-1])}
+}
+
+// A Value is any JSON value, with no spaces and its strings spelled as a Text is.
+type Value struct{ json string }
+
+// ValueOf copies a well-formed value, respelling it if need be.
+func ValueOf(value jsontext.Value) Value {
+	respelled := bytes.IndexByte(value, '\\') >= 0 && (bytes.Contains(value, []byte(`\u`)) || bytes.Contains(value, []byte(`\/`)))
+	if kind := value.Kind(); kind == '{' || kind == '[' || respelled || !utf8.Valid(value) {
+		value, _ = jsontext.AppendFormat(nil, value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	}
+	return Value{string(value)}
+}
+
+// JSON returns the value as JSON.
+func (v Value) JSON() string { return v.json }
+
+// IsString reports whether the value is a string.
+func (v Value) IsString() bool { return strings.HasPrefix(v.json, `"`) }
+
+// IsNull reports whether the value is null.
+func (v Value) IsNull() bool { return v.json == "null" }
+
+// Text returns a string's text, and any other value as it is written, so that
+// numbers keep their digits.
+func (v Value) Text() Text {
+	if !v.IsString() {
+		return NewText(v.json)
+	}
+	return Text{v.json[1 : len(v.json)-1]}
+}
+
+// Value returns the text as a JSON string.
+func (t Text) Value() Value { return Value{`"` + t.escaped + `"`} }
+
+// String returns the text itself.
+func (t Text) String() string {
+	if !strings.Contains(t.escaped, `\`) {
+		return t.escaped
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, t.Size()), t.AppendJSON(nil))
+	return string(text)
+}
+
+// Size returns the text's length as JSON, without the quotes.
+func (t Text) Size() int { return len(t.escaped) }
+
+// AppendJSON appends the text as a JSON string.
+func (t Text) AppendJSON(dst []byte) []byte {
+	return append(append(append(dst, '"'), t.escaped...), '"')
+}
+
+// UnmarshalJSONFrom reads a string, or null for none.
+func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	value, err := dec.ReadValue()
+	switch {
+	case err != nil || value.Kind() == 'n':
+		return err
+	case value.Kind() != '"':
+		return errors.New("not a JSON string")
+	}
+	*t = ValueOf(value).Text()
+	return nil
+}
+
+// MarshalJSON writes the text as a JSON string.
+func (t Text) MarshalJSON() ([]byte, error) { return t.AppendJSON(make([]byte, 0, t.Size()+2)), nil }
