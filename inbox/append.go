@@ -11,9 +11,17 @@ import (
 
 // Append adds lines, which end in a newline, to the inbox in one write. It
 // returns nil only once they are on disk, whole and on lines of their own.
-func (b Box) Append(lines []byte) error {
+// Given none, it only syncs.
+func (b Box) Append(lines []byte) error { return b.append(lines, false) }
+
+// AppendAgain is Append for lines that an earlier, interrupted append may have
+// begun. If the inbox ends in a part of the first, that line is finished
+// instead of being left behind as a fragment.
+func (b Box) AppendAgain(lines []byte) error { return b.append(lines, true) }
+
+func (b Box) append(lines []byte, again bool) error {
 	for range 3 {
-		if landed, err := b.appendOnce(lines); landed || err != nil {
+		if landed, err := b.appendOnce(lines, again); landed || err != nil {
 			return err
 		}
 	}
@@ -22,7 +30,7 @@ func (b Box) Append(lines []byte) error {
 
 // appendOnce reports false if another program spoiled the write, by replacing
 // the file or by leaving half a line just ahead of it.
-func (b Box) appendOnce(lines []byte) (landed bool, err error) {
+func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
 	file, info, err := b.Folder.open(b.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
 	if err != nil {
 		return false, err
@@ -33,7 +41,7 @@ func (b Box) appendOnce(lines []byte) (landed bool, err error) {
 	// look at the last byte and our write. It is not worth failing a send for,
 	// and is gone before the sync so that senders share their wait for the disk.
 	_ = patiently(context.Background(), func() (bool, error) { return tryLockInbox(file) })
-	whole, err := writeOnNewLine(file, lines)
+	whole, err := writeOnNewLine(file, lines, again)
 	unlockInbox(file)
 
 	if err == nil {
@@ -45,14 +53,19 @@ func (b Box) appendOnce(lines []byte) (landed bool, err error) {
 	return err == nil && whole && isAt(info, b.Path), explain(err)
 }
 
-func writeOnNewLine(file *os.File, lines []byte) (whole bool, err error) {
+func writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err error) {
 	start, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return false, err
 	}
 	data := lines
-	if !holds(file, start, nil) {
+	if len(lines) == 0 {
+		return true, nil
+	} else if !holds(file, start, nil) {
 		data = append([]byte{'\n'}, lines...)
+		if n := begun(file, start, lines); again && n > 0 {
+			data = lines[n:]
+		}
 	}
 	if _, err := file.Write(data); err != nil {
 		return false, err
@@ -73,6 +86,18 @@ func holds(file *os.File, offset int64, want []byte) bool {
 	got := make([]byte, len(want))
 	_, err := file.ReadAt(got, offset)
 	return err == nil && bytes.Equal(got, want)
+}
+
+// begun returns how much of the first of lines stands, unfinished, before end.
+func begun(file *os.File, end int64, lines []byte) int {
+	tail := make([]byte, min(end, int64(bytes.IndexByte(lines, '\n')+1)))
+	if _, err := file.ReadAt(tail, end-int64(len(tail))); err != nil {
+		return 0
+	}
+	if tail = tail[bytes.LastIndexByte(tail, '\n')+1:]; !bytes.HasPrefix(lines, tail) {
+		return 0
+	}
+	return len(tail)
 }
 
 // seal ends the last line of the file, provided that it still ends at size.

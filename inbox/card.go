@@ -15,6 +15,22 @@ type Card struct {
 	PID   int            `json:"pid"` // for people: it means nothing in another pid namespace
 	Since time.Time      `json:"since"`
 	Allow allowlist.List `json:"allow"`
+	// Remote is set if the lane lives on another machine, and a bridge carries its mail there.
+	Remote *Remote `json:"remote,omitzero"`
+}
+
+// Remote is what a bridge knows of a lane on another machine.
+type Remote struct {
+	Host   string    `json:"host"`
+	State  string    `json:"state"` // empty until that machine has been heard from
+	Unread int       `json:"unread"`
+	More   bool      `json:"more"`
+	Oldest time.Time `json:"oldest,omitzero"`
+	// Refused are the senders that this machine may not speak for.
+	Refused []string `json:"refused,omitzero"`
+	// Epoch tells this inbox from others, and from itself before a truncation,
+	// in the ids that its lines are given.
+	Epoch string `json:"epoch"`
 }
 
 // Card returns the lane's card, or nil if it has none.

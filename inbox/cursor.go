@@ -44,6 +44,9 @@ func (b Box) RungJournal() Journal { return Journal{b.record(kindOffset), false}
 // ReadJournal keeps how far the lane has read. Hold LockReading to save it.
 func (b Box) ReadJournal() Journal { return Journal{b.record(kindRead), true} }
 
+// Unsynced returns the journal for a keeper to whom a repeat does no harm.
+func (j Journal) Unsynced() Journal { return Journal{j.record, false} }
+
 type storedCursor struct {
 	Offset *int64 `json:"offset"`
 	Hash   string `json:"hash,omitempty"`

@@ -98,7 +98,12 @@ func (f *File) Read(from Cursor) (Batch, error) {
 
 		switch end := bytes.LastIndexByte(ahead, '\n') + 1; {
 		case end > 0:
-			b.Lines = f.split(b.Start.Offset, ahead[:end], skipping)
+			first := 0
+			if skipping {
+				first = bytes.IndexByte(ahead, '\n') + 1
+			}
+			f.lines = slices.AppendSeq(f.lines[:0], Split(b.Start.Offset+int64(first), ahead[first:end]))
+			b.Lines = f.lines
 			b.End = cursorAfter(b.base, b.data[:behind+end])
 		case skipping:
 			b.End = cursorAfter(b.base, b.data)
@@ -117,17 +122,6 @@ func (f *File) Read(from Cursor) (Batch, error) {
 		}
 		return b, nil
 	}
-}
-
-func (f *File) split(offset int64, data []byte, skipFirst bool) []Line {
-	f.lines = f.lines[:0]
-	for raw := range bytes.Lines(data) {
-		if line, ok := newLine(offset, raw); ok && !skipFirst {
-			f.lines = append(f.lines, line)
-		}
-		offset, skipFirst = offset+int64(len(raw)), false
-	}
-	return f.lines
 }
 
 // readAt returns size bytes, or fewer at the end of the file.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -19,6 +20,18 @@ type Line struct {
 	Offset int64  // of its first byte
 	Text   []byte // trimmed; good until the file is read again, and nil with a Fault
 	Fault  error  // why the line must be skipped, if it must
+}
+
+// Split yields the lines in data, which stands at offset, as every reader sees them.
+func Split(offset int64, data []byte) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		for raw := range bytes.Lines(data) {
+			if line, ok := newLine(offset, raw); ok && !yield(line) {
+				return
+			}
+			offset += int64(len(raw))
+		}
+	}
 }
 
 // newLine reports false for a blank line.

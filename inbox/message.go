@@ -3,8 +3,11 @@ package inbox
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +40,12 @@ type Message struct {
 
 // NewID returns a short random id, of 60 bits.
 func NewID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// DerivedID returns an id that is always the same for the same seed.
+func DerivedID(seed string) string {
+	sum := sha256.Sum256([]byte(seed))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:12])
+}
 
 // NewMessage stamps a message. The stamps beat the same keys in meta.
 func NewMessage(from, to Name, text sanitize.Text, meta Meta) Message {
@@ -72,7 +81,9 @@ func (m Message) Encode() ([]byte, error) {
 	line = m.Content.AppendJSON(append(line, `{"content":`...))
 	line = m.Meta.appendJSON(append(line, `,"meta":`...))
 	line = appendString(append(line, `,"id":`...), m.ID)
-	line = appendString(append(line, `,"ts":`...), m.TS)
+	if m.TS != "" {
+		line = appendString(append(line, `,"ts":`...), m.TS)
+	}
 	if line = append(line, '}'); len(line) > MaxLine {
 		return nil, ErrTooLarge
 	}
@@ -86,15 +97,31 @@ func appendString(dst []byte, s string) []byte {
 
 // Parse reads one trimmed line. It cannot fail: a line that is not an object
 // with a string for its content is its own content, with any meta that it has.
-func Parse(line []byte) Message {
-	var p parsed
+func Parse(line []byte) Message { return parse(line).message }
+
+// WithID returns a line that says the same and has an id, with its newline.
+func WithID(line []byte, id string) ([]byte, error) {
+	p := parse(line)
+	if !p.hasContent {
+		p.message.ID = id
+		return p.message.Encode()
+	}
+	// Adding to the object keeps the keys that only other programs know.
+	line = appendString(slices.Concat(line[:len(line)-1], []byte(`,"id":`)), id)
+	if line = append(line, "}\n"...); len(line) > MaxLine+1 {
+		return nil, ErrTooLarge
+	}
+	return line, nil
+}
+
+func parse(line []byte) (p parsed) {
 	if json.Unmarshal(line, &p, lenient) != nil {
 		p = parsed{}
 	}
 	if !p.hasContent {
 		p.message.Content = sanitize.NewText(string(line))
 	}
-	return p.message
+	return p
 }
 
 type parsed struct {

@@ -83,7 +83,11 @@ func (l *Lane) examine(status Status, f *findings) error {
 		return err
 	}
 	defer file.Close()
-	l.examineUnread(status, file.Modified(), f)
+	if v.remote() != nil {
+		examineRemote(v, status, f)
+	} else {
+		l.examineUnread(status, file.Modified(), f)
+	}
 
 	fate, err := v.fates(file)
 	if err != nil {
@@ -138,6 +142,19 @@ func (l *Lane) examineUnread(status Status, modified time.Time, f *findings) {
 		f.add("%s unread for %s, though the lane is live; tell its agent to call check_inbox, and start it with 'sidedoor run %s' so that hooks wake it", status.Unread, Age(since), name)
 	case stale:
 		f.add("%s unread for %s, and the lane is offline; start it with 'sidedoor run %s', or read it with 'sidedoor read --lane %[3]s'", status.Unread, Age(since), name)
+	}
+}
+
+func examineRemote(v view, status Status, f *findings) {
+	if refused := v.remote().Refused; len(refused) > 0 {
+		f.add("NATS does not let this machine send as %s, so that mail was not carried over; permit it, restart the bridge and send it again", strings.Join(refused, ", "))
+	}
+	switch {
+	case status.Unread.Count == 0:
+	case !v.Live():
+		f.add("%s unread for a lane on another machine, and no bridge runs here; start 'sidedoor bridge' with the lane in --remote", status.Unread)
+	case status.State != Live:
+		f.add("%s unread for a lane on another machine, which is %s; check that NATS is up, and run 'sidedoor doctor' and a bridge with the lane in --lanes there", status.Unread, status.State)
 	}
 }
 

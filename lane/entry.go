@@ -7,11 +7,12 @@ type Fate string
 
 // The fates of a line.
 const (
-	Waiting Fate = "waiting" // stored, and no more
-	Rung    Fate = "rung"    // pushed to a host, which may have dropped it
-	Read    Fate = "read"
-	Blocked Fate = "blocked" // by the allowlist
-	Skipped Fate = "skipped" // oversized, or not text
+	Waiting   Fate = "waiting" // stored, and no more
+	Rung      Fate = "rung"    // pushed to a host, which may have dropped it
+	Read      Fate = "read"
+	Forwarded Fate = "forwarded" // by a bridge, to the lane's own machine
+	Blocked   Fate = "blocked"   // by the allowlist
+	Skipped   Fate = "skipped"   // oversized, or not text
 )
 
 // An Entry is one line of the traffic between lanes.
@@ -57,6 +58,8 @@ func (f fates) entries(lines []inbox.Line) []Entry {
 			if e.Fate, e.Message = Blocked, (inbox.Message{}); !message.Time().IsZero() {
 				e.Message.TS = message.TS
 			}
+		case line.Offset < f.read && f.remote() != nil:
+			e.Fate = Forwarded
 		case line.Offset < f.read:
 			e.Fate = Read
 		case line.Offset < f.rung:

@@ -55,6 +55,14 @@ func (l *Lane) look(name inbox.Name) (view, error) {
 	return v, err
 }
 
+// remote returns nil for a lane that lives on this machine.
+func (v view) remote() *inbox.Remote {
+	if v.card == nil {
+		return nil
+	}
+	return v.card.Remote
+}
+
 // open looks at a lane and opens its inbox.
 func (l *Lane) open(name inbox.Name) (view, *inbox.File, error) {
 	v, err := l.look(name)

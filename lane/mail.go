@@ -100,8 +100,11 @@ func (p *passedOver) blockedNote() string {
 
 // Sender names who a message claims to be from. A claim that is no lane name is
 // not repeated, since it could be any text.
-func Sender(m inbox.Message) string {
-	switch from := m.From(); {
+func Sender(m inbox.Message) string { return SenderName(m.From()) }
+
+// SenderName is Sender for the claim alone.
+func SenderName(from string) string {
+	switch {
 	case from == "":
 		return "(no name)"
 	case !inbox.IsName(from):

@@ -25,8 +25,12 @@ func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
 		return state, fmt.Sprintf("Cannot tell whether %s admits this sender: %v.", target, err)
 	case !v.gate.Admits(string(l.Name)):
 		return state, fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. Add %[2]s to its %s.", target, l.Name, EnvAllow)
+	case v.remote() != nil && slices.Contains(v.remote().Refused, string(l.Name)):
+		return state, fmt.Sprintf("NATS does not let this machine send as %s, so the bridge will not carry this message to %s.", l.Name, target)
 	case state != Unknown:
 		return state, ""
+	case v.remote() != nil:
+		return state, fmt.Sprintf("No machine has yet claimed lane %s over the bridge. The message waits until one does.", target)
 	}
 
 	var guess inbox.Name

@@ -3,6 +3,7 @@ package lane
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"sidedoor/inbox"
 )
@@ -48,6 +49,9 @@ func (l *Lane) beginReading(ctx context.Context, peek bool) (_ *reading, err err
 	}
 	if r.view, r.file, err = l.open(l.Name); err == nil {
 		r.place, err = r.readPlace()
+	}
+	if err == nil && !peek && r.remote() != nil && !l.claimed.Load() {
+		err = fmt.Errorf("lane %s lives on another machine, and reading here would keep its mail from it; read it there, or use --peek", l.Name)
 	}
 	if err != nil {
 		r.end()

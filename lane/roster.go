@@ -18,7 +18,11 @@ const (
 )
 
 func (v view) state() State {
-	switch {
+	switch remote := v.remote(); {
+	case remote != nil && remote.State == "":
+		return Unknown
+	case remote != nil && v.Live(): // the lock is the bridge's
+		return State(remote.State)
 	case v.Live():
 		return Live
 	case v.card != nil || v.Seen():
@@ -80,6 +84,10 @@ func (l *Lane) Status(name inbox.Name) Status {
 	if err == nil {
 		defer file.Close()
 		s.Unread, s.Err = v.unread(file)
+	}
+	if remote := v.remote(); remote != nil && remote.Unread > 0 {
+		// What the bridge has carried over is older than what still waits here.
+		s.Unread = Unread{s.Unread.Count + remote.Unread, s.Unread.More || remote.More, remote.Oldest}
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,8 @@ type Letter struct {
 	Text    sanitize.Text
 	Meta    inbox.Meta
 	ReplyTo string
+	// ID, if set, replaces the random id. It suits a letter to one lane.
+	ID string
 	// Strict stores nothing unless every target is known and admits the sender.
 	Strict bool
 }
@@ -61,6 +64,7 @@ func (l *Lane) Send(letter Letter) ([]Receipt, error) {
 	receipts := make([]Receipt, len(targets))
 	for i, target := range targets {
 		box, message := l.Folder.Box(target), inbox.NewMessage(l.Name, target, letter.Text, meta)
+		message.ID = cmp.Or(letter.ID, message.ID)
 		line, err := message.Encode()
 		if err != nil {
 			return nil, err

@@ -23,6 +23,7 @@ const (
 type Session struct {
 	lane      *Lane
 	lock      *inbox.Lock // nil while another session rings
+	card      inbox.Card
 	cardSaved bool
 	refreshed time.Time
 	trouble   string // the last error logged, so that each is logged once
@@ -30,7 +31,7 @@ type Session struct {
 
 // Join starts a session. It fails if the lane's files cannot be used.
 func (l *Lane) Join() (*Session, error) {
-	s := &Session{lane: l}
+	s := &Session{lane: l, card: l.newCard()}
 	if err := s.keep(); err != nil {
 		return nil, err
 	}
@@ -54,11 +55,11 @@ func (l *Lane) Reserve() error {
 		return fmt.Errorf("lane %s is already live in %s; end that session, or choose another name", l.Name, l.Folder)
 	}
 	defer lock.Release()
-	return errors.Join(l.saveCard(), l.Box().ForgetHostSession())
+	return errors.Join(l.Box().SaveCard(l.newCard()), l.Box().ForgetHostSession())
 }
 
-func (l *Lane) saveCard() error {
-	return l.Box().SaveCard(inbox.Card{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second), Allow: l.AllowlistFor(l.Name)})
+func (l *Lane) newCard() inbox.Card {
+	return inbox.Card{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second), Allow: l.AllowlistFor(l.Name)}
 }
 
 // keep claims the lane if it is free, and puts back the files that have gone.
@@ -75,7 +76,7 @@ func (s *Session) keep() (err error) {
 		s.cardSaved = false
 	}
 	if !s.cardSaved || !box.HasCard() {
-		err := s.lane.saveCard()
+		err := box.SaveCard(s.card)
 		s.cardSaved = err == nil
 		s.report(err) // a full disk is no reason not to ring
 	}

@@ -5,6 +5,7 @@ package blackbox
 
 import (
 	"flag"
+	"log"
 	"os"
 	"testing"
 
@@ -14,6 +15,9 @@ import (
 var update = flag.Bool("update", false, "rewrite the transcripts and scripts with today's output")
 
 func TestMain(m *testing.M) {
+	if config := os.Getenv(envNATS); config != "" {
+		log.Fatal(serveNATS(config))
+	}
 	_ = flag.Set("test.parallel", "8") // most of these tests wait on a poll
 	os.Exit(lanetest.Main(m))
 }

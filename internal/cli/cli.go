@@ -77,10 +77,11 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		RunE:          func(*cobra.Command, []string) error { return serve(g) },
+		RunE:          func(*cobra.Command, []string) error { return g.daemon(serve) },
 	}
 	g.register(root)
-	root.AddGroup(&cobra.Group{ID: "mail", Title: "Mail:"}, &cobra.Group{ID: "setup", Title: "Set-up:"})
+	root.AddGroup(&cobra.Group{ID: "mail", Title: "Mail:"}, &cobra.Group{ID: "setup", Title: "Set-up:"},
+		&cobra.Group{ID: "network", Title: "Beyond this machine:"})
 	add := func(group string, commands ...*cobra.Command) {
 		for _, cmd := range commands {
 			if cmd.GroupID = group; cmd.Args == nil {
@@ -91,6 +92,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
 	}
 	add("mail", sendCommand(g), readCommand(g), lanesCommand(g), logCommand(g))
 	add("setup", initCommand(g), runCommand(g), configCommand(g), hookCommand(g), doctorCommand(g))
+	add("network", bridgeCommand(g), webhookCommand(g))
 	add("", demoCommand(), versionCommand())
 	return root
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
@@ -70,6 +71,7 @@ type laneJSON struct {
 	Allow  allowlist.List `json:"allow"`
 	PID    int            `json:"pid,omitzero"`
 	Since  time.Time      `json:"since,omitzero"`
+	Host   string         `json:"host,omitzero"`
 	Inbox  string         `json:"inbox"`
 	Error  string         `json:"error,omitzero"`
 }
@@ -80,6 +82,9 @@ func rosterJSON(folder inbox.Folder, roster []lane.Status) []laneJSON {
 		row := laneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: folder.Box(s.Lane).Path}
 		if s.Card != nil {
 			row.Allow, row.PID, row.Since = s.Card.Allow, s.Card.PID, s.Card.Since
+			if s.Card.Remote != nil {
+				row.Host = s.Card.Remote.Host
+			}
 		}
 		if s.Err != nil {
 			row.Error = s.Err.Error()
@@ -112,6 +117,9 @@ func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) 
 		}
 		if status.Card != nil {
 			allows = status.Card.Allow.String()
+			if remote := status.Card.Remote; remote != nil {
+				allows += "  (on " + cmp.Or(remote.Host, "another machine") + ")"
+			}
 		}
 		if status.Err != nil {
 			unread, allows = span{"?", red}, "?"

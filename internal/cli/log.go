@@ -65,7 +65,7 @@ type entryJSON struct {
 	Error string `json:"error,omitzero"`
 }
 
-var fateStyles = map[lane.Fate]style{lane.Waiting: yellow, lane.Rung: yellow, lane.Read: green, lane.Blocked: red, lane.Skipped: red}
+var fateStyles = map[lane.Fate]style{lane.Waiting: yellow, lane.Rung: yellow, lane.Read: green, lane.Forwarded: cyan, lane.Blocked: red, lane.Skipped: red}
 
 func (s *screen) entries(entries []lane.Entry, asJSON bool) error {
 	for _, e := range entries {

@@ -2,11 +2,37 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"sidedoor/lane"
 )
+
+// A daemon is what a command that runs until it is stopped starts with.
+type daemon struct {
+	ctx      context.Context // ends at a signal
+	settings lane.Settings
+	log      zerolog.Logger
+}
+
+func (g *globals) daemon(run func(daemon) error) error {
+	ctx, cancel := stopSignals()
+	defer cancel()
+	// Otherwise a write to a closed stdout or stderr would kill the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	settings, err := g.settings()
+	if err != nil {
+		return err
+	}
+	log, flush := newLog()
+	defer flush()
+	return run(daemon{ctx, settings, log})
+}
 
 // newLog returns a logger to stderr that never blocks, so that a host which
 // ignores stderr cannot stop its lane. Call flush before exiting.

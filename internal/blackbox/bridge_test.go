@@ -1,0 +1,240 @@
+//go:build unix
+
+package blackbox
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/lanetest"
+)
+
+// machines returns two folders, which stand for two machines.
+func machines(t *testing.T) (laptop, box lanetest.World) {
+	t.Helper()
+	laptop = lanetest.New(t)
+	return laptop, laptop.In(t.TempDir())
+}
+
+func streamInfo(w lanetest.World, url string) *jetstream.StreamInfo {
+	w.Helper()
+	conn, err := nats.Connect(url)
+	require.NoError(w, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	require.NoError(w, err)
+	var stream jetstream.Stream
+	w.Until("the stream answers", func() bool {
+		stream, err = js.Stream(w.Context(), "SIDEDOOR_default")
+		return err == nil
+	})
+	return stream.CachedInfo()
+}
+
+func TestTwoMachinesTalk(t *testing.T) {
+	laptop, box := machines(t)
+	server, url := newNATS(laptop, "")
+	left := newBridge(laptop, url, "dev.2", "部署").start()
+	laptop.Says(&left.Output, "waiting for NATS")
+
+	dev := laptop.Live("dev.2")
+	assert.Contains(t, dev.Send("部署", "before NATS").Warning, "No machine has yet claimed")
+	dev.Send("unlisted", "stays here")
+	server.start()
+	laptop.Until("the mail waits in the stream", func() bool { return strings.Contains(laptop.OK("log"), "forwarded") })
+	laptop.Until("it counts as unread", func() bool { return laptop.Status("部署").Unread == 1 })
+	assert.Contains(t, laptop.Run("", "read", "--lane", "部署").Stderr, "lives on another machine")
+
+	deploy := box.Live("部署", "LANE_ALLOWED_SENDERS=dev.2")
+	right := newBridge(box, url, "部署,unlisted", "dev.2").start()
+	deploy.Hears("before NATS")
+	deploy.Send("dev.2", "back")
+	dev.Hears("back")
+	assert.Equal(t, laptop.Text(laptop.Inbox("部署")), box.Text(box.Inbox("部署")), "with its stamps")
+
+	laptop.Until("the remote lane's state shows", func() bool { return laptop.Status("部署") == lanetest.Row{Lane: "部署", State: "live", Unread: 1} })
+	assert.Contains(t, laptop.SendOnly("stray").Send("部署", "no").Warning, "blocks stray")
+
+	// Lines from scripts get ids, so equal ones stay apart; the largest have no room for one.
+	atLimit := line("dev.2", strings.Repeat("x", inbox.MaxLine+1-len(line("dev.2", ""))))
+	laptop.Append("部署", atLimit+atLimit+line("dev.2", "same")+line("dev.2", "same")+"raw\n")
+	deploy.Bell()
+	deploy.Bell()
+	assert.NotEqual(t, deploy.Bell().Meta["message_id"], deploy.Bell().Meta["message_id"])
+	box.Until("the raw line is there", func() bool { return strings.Contains(box.Text(box.Inbox("部署")), `{"content":"raw"`) })
+	assert.Contains(t, box.Text(box.Inbox("部署")), atLimit+atLimit)
+	for range 2 {
+		require.NoError(t, os.Truncate(laptop.Inbox("部署"), 0))
+		time.Sleep(time.Second)
+		laptop.Append("部署", line("dev.2", "again"))
+		deploy.Hears("again")
+	}
+
+	dev.HearsNothing()
+	assert.Empty(t, box.Text(box.Inbox("unlisted")))
+	assert.Zero(t, streamInfo(laptop, url).State.Msgs)
+
+	require.NoError(t, right.Process.Process.Signal(syscall.SIGTERM))
+	require.NoError(t, right.Wait())
+	laptop.Until("the silent machine's lane is offline", func() bool { return laptop.Status("部署").State == "offline" })
+}
+
+func TestTwoBridgesThatClaimOneLaneAreTold(t *testing.T) {
+	laptop, box := machines(t)
+	server, url := newNATS(laptop, "")
+	server.start()
+	first := newBridge(laptop, url, "dev", "test").start().await()
+
+	second := box.Run("", "bridge", "--nats", url, "--lanes", "dev")
+	assert.Equal(t, 1, second.Code)
+	assert.Contains(t, second.Stderr, "lane dev is already claimed")
+	laptop.Says(&first.Output, "another bridge claims this lane")
+	assert.Contains(t, laptop.Run("", "bridge", "--nats", url, "--remote", "test").Stderr, "another bridge forwards it")
+	assert.Contains(t, box.Run("", "bridge", "--nats", url, "--lanes", "a", "--remote", "a").Stderr, "both here and elsewhere")
+	newBridge(box, url, "dev", "test", "--space", "other").start().await()
+}
+
+func TestAReceiverThatCannotWriteAcknowledgesNothing(t *testing.T) {
+	laptop, box := machines(t)
+	server, url := newNATS(laptop, "")
+	server.start()
+	texts, lines := lanetest.Numbered("dev", 10, 1000)
+	laptop.Append("test", lines)
+	newBridge(laptop, url, "dev", "test").start()
+	full := newBridge(box.Limited("-f 5"), url, "test", "dev").start()
+	box.Says(&full.Output, "free some space")
+	full.Kill()
+	assert.EqualValues(t, 1, streamInfo(laptop, url).State.Msgs)
+
+	newBridge(box, url, "test", "dev").start()
+	box.Until("the stream is empty", func() bool { return streamInfo(box, url).State.Msgs == 0 })
+	assert.Equal(t, texts, box.Read("test"), "and the torn line was finished, not left")
+}
+
+func TestTheDocumentedPermissionsLetAMachineSendOnlyAsItsOwnLanes(t *testing.T) {
+	laptop, box := machines(t)
+	page := laptop.Text(filepath.Join(lanetest.Root(), "docs", "remote.md"))
+	server, url := newNATS(laptop, regexp.MustCompile("(?s)```conf\n(.*?)```").FindStringSubmatch(page)[1])
+	server.start().await()
+	as := func(user string) []string {
+		return []string{"--user", user, "--password", "change-me-" + user, "--inbox-prefix", "_INBOX_" + user}
+	}
+	left := newBridge(laptop, url, "arch,dev", "test", as("laptop")...).start().await()
+	right := newBridge(box, url, "test", "arch,dev", as("box")...).start().await()
+	dev := laptop.Live("dev")
+	assert.Contains(t, box.Run("", "bridge", "--nats", url, "--lanes", "x", "--user", "box", "--password", "wrong").Stderr, "check --nats, the credentials")
+
+	// Through its own bridge, NATS refuses the forgery.
+	box.OK("send", "--lane", "arch", "dev", "forged")
+	box.OK("send", "--lane", "test", "dev", "honest")
+	dev.Hears("honest")
+	box.Says(&right.Output, "does not let this machine send as that lane")
+	assert.Contains(t, box.Run("", "send", "--lane", "arch", "dev", "forged").Stderr, "will not carry this message")
+	assert.Contains(t, box.Run("", "doctor").Stdout, "does not let this machine send as arch")
+
+	// Under a subject that it may use, the receiving bridge does.
+	conn, err := nats.Connect(url, nats.UserInfo("box", "change-me-box"))
+	require.NoError(t, err)
+	defer conn.Close()
+	require.NoError(t, conn.Publish("sidedoor.default.mail.test.dev", []byte(line("arch", "forged")+line("test", "by hand"))))
+	require.NoError(t, conn.Publish("sidedoor.default.mail.test.dev", []byte("\ufeff"+line("arch", "forged"))))
+	dev.Hears("by hand")
+	laptop.Says(&left.Output, "from_lane is not its subject's")
+
+	dev.Send("test", "the other way")
+	box.Until("it arrives", func() bool { return len(box.Read("test")) == 1 })
+	assert.NotContains(t, laptop.Text(laptop.Inbox("dev")), "forged")
+	assert.NotContains(t, left.Output.String()+right.Output.String(), "ermissions violation")
+}
+
+// flood has four senders write 10,000 numbered lines while disturb does its worst.
+func flood(laptop, box lanetest.World, disturb func()) {
+	const senders, each = 4, 2500
+	want := map[string][]string{}
+	for s := range senders {
+		want[fmt.Sprint("s", s)], _ = lanetest.Numbered(fmt.Sprint("s", s), each, 100)
+	}
+	var sending sync.WaitGroup
+	for from, texts := range want {
+		sending.Go(func() {
+			for i, text := range texts {
+				next := line(from, text)
+				if from < "s2" { // half of the senders stamp an id
+					next = strings.Replace(next, "}}", fmt.Sprintf(`},"id":"%s-%d"}`, from, i), 1)
+				}
+				if laptop.Append("test", next); i%5 == 0 {
+					time.Sleep(20 * time.Millisecond)
+				}
+			}
+		})
+	}
+	disturb()
+	sending.Wait()
+
+	for from := range want {
+		laptop.Append("test", line(from, from+"-end"))
+		want[from] = append(want[from], from+"-end")
+	}
+	box.Until("all has arrived", func() bool { return strings.Count(box.Text(box.Inbox("test")), "-end") >= senders })
+	got := map[string][]string{}
+	for _, text := range box.Read("test") {
+		from, _, _ := strings.Cut(text, "-")
+		got[from] = append(got[from], text)
+	}
+	require.Len(box, got, senders)
+	for from := range want {
+		require.Len(box, got[from], len(want[from]), from)
+		require.Equal(box, want[from], got[from], from)
+	}
+}
+
+func TestMailCrossesOnceAndInOrderThroughKills(t *testing.T) {
+	t.Parallel()
+	for seed := range lanetest.Size(1, 10) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			laptop, box := machines(t)
+			server, url := newNATS(laptop, "")
+			victims := []*service{server.start(), newBridge(laptop, url, "dev", "test").start(), newBridge(box, url, "test", "dev").start().await()}
+			random := rand.New(rand.NewPCG(uint64(seed), 0))
+			flood(laptop, box, func() {
+				for i := range 15 {
+					time.Sleep(time.Duration(300+random.IntN(700)) * time.Millisecond)
+					victim := victims[(i+random.IntN(2))%3]
+					victim.Kill()
+					victim.start()
+				}
+			})
+		})
+	}
+}
+
+func TestMailCrossesOnceAndInOrderWhenAClusterLosesItsLeader(t *testing.T) {
+	laptop, box := machines(t)
+	nodes, urls := newCluster(laptop)
+	left, right := newBridge(laptop, urls, "dev", "test").start(), newBridge(box, urls, "test", "dev").start()
+	left.await()
+	right.await()
+	flood(laptop, box, func() {
+		box.Until("mail is crossing", func() bool { return box.Status("test").Unread > 500 })
+		info := streamInfo(laptop, urls)
+		require.Equal(t, 3, info.Config.Replicas)
+		leader, err := strconv.Atoi(info.Cluster.Leader)
+		require.NoError(t, err)
+		nodes[leader].Kill()
+	})
+}

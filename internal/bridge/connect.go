@@ -1,0 +1,113 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Access is how to reach NATS, in the terms of the nats command.
+type Access struct {
+	URL                   string
+	User, Password, Token string
+	Creds, NKey           string // files
+	Cert, Key, CA         string // files
+	TLSFirst              bool
+	InboxPrefix           string
+}
+
+func (a Access) options() ([]nats.Option, error) {
+	var options []nats.Option
+	add := func(wanted bool, option nats.Option) {
+		if wanted {
+			options = append(options, option)
+		}
+	}
+	add(a.User != "" && a.Password != "", nats.UserInfo(a.User, a.Password))
+	add(a.User != "" && a.Password == "", nats.Token(a.User))
+	add(a.Token != "", nats.Token(a.Token))
+	add(a.Creds != "", nats.UserCredentials(a.Creds))
+	add(a.Cert != "" || a.Key != "", nats.ClientCert(a.Cert, a.Key))
+	add(a.CA != "", nats.RootCAs(a.CA))
+	add(a.TLSFirst, nats.TLSHandshakeFirst())
+	add(a.InboxPrefix != "", nats.CustomInboxPrefix(a.InboxPrefix))
+	if a.NKey == "" {
+		return options, nil
+	}
+	nkey, err := nats.NkeyOptionFromSeed(a.NKey)
+	return append(options, nkey), err
+}
+
+// connect returns once NATS has answered, and from then on reconnects by itself.
+func (b *bridge) connect(ctx context.Context) error {
+	options, err := b.Access.options()
+	if err != nil {
+		return err
+	}
+	options = append(options,
+		nats.Name("sidedoor bridge"),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(250*time.Millisecond),
+		nats.ReconnectBufSize(-1), // the inbox is the buffer
+		nats.PingInterval(5*time.Second),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { b.Log.Warn().Err(err).Msg("waiting for NATS; mail waits too") }),
+		nats.ReconnectHandler(func(*nats.Conn) { b.Log.Info().Msg("connected to NATS again") }),
+		nats.ClosedHandler(func(c *nats.Conn) { b.stop(refused(c.LastError())) }),
+		nats.ErrorHandler(b.onError),
+	)
+	for waiting := false; ; waiting = true {
+		if b.conn, err = nats.Connect(b.Access.URL, options...); err == nil {
+			b.js, err = jetstream.New(b.conn)
+			return err
+		}
+		if !unreachable(err) {
+			return refused(err)
+		}
+		if !waiting {
+			b.Log.Warn().Err(err).Msg("waiting for NATS; mail waits too")
+		}
+		if !sleep(ctx, 250*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}
+
+// unreachable tells a server that is down from one that will never have us.
+func unreachable(err error) bool {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Op != "remote error" // a TLS alert
+	}
+	_, noName := errors.AsType[*net.DNSError](err)
+	return noName || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func refused(err error) error {
+	if bad, ok := errors.AsType[*url.Error](err); ok {
+		err = bad.Err // the URL may hold a password
+	}
+	return fmt.Errorf("cannot use NATS: %w; check --nats, the credentials and the TLS files", err)
+}
+
+var errDenied = errors.New("NATS permissions forbid it")
+
+// onError ends a publish that NATS has refused, which otherwise just times out.
+func (b *bridge) onError(_ *nats.Conn, _ *nats.Subscription, err error) {
+	if _, quoted, found := strings.Cut(err.Error(), `Publish to "`); found && errors.Is(err, nats.ErrPermissionViolation) {
+		subject, _, _ := strings.Cut(quoted, `"`)
+		if deny, waiting := b.denials.Load(subject); waiting {
+			deny.(context.CancelCauseFunc)(errDenied)
+			return
+		}
+	}
+	b.Log.Warn().Err(err).Msg("NATS")
+}

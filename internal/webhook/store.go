@@ -1,0 +1,105 @@
+package webhook
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+// maxInline is the largest body that is itself the message.
+const maxInline = 8 << 10
+
+// A store turns each delivery into one message.
+type store struct {
+	lane *lane.Lane
+	to   inbox.Name
+
+	mu     sync.Mutex
+	recent *lane.Recent // nil when it must be read from the inbox
+}
+
+type result struct {
+	OK       bool       `json:"ok"`
+	ID       string     `json:"id"`
+	Repeated bool       `json:"repeated,omitzero"`
+	State    lane.State `json:"state,omitzero"`
+	Warning  string     `json:"warning,omitzero"`
+}
+
+func (s *store) put(header http.Header, body []byte) (_ result, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer func() {
+		if err != nil {
+			s.recent = nil
+		}
+	}()
+	box := s.lane.Folder.Box(s.to)
+	letter := lane.Letter{Target: string(s.to), ID: inbox.NewID()}
+	if delivery := cmp.Or(header.Get("X-GitHub-Delivery"), header.Get("Idempotency-Key")); delivery != "" {
+		if s.recent == nil {
+			if s.recent, err = lane.LoadRecent(box, func(line []byte) []byte { return []byte(inbox.Parse(line).ID) }); err != nil {
+				return result{}, err
+			}
+		}
+		letter.ID = inbox.DerivedID(delivery)
+		if !s.recent.Add([]byte(letter.ID)) {
+			// The first may have died before its fsync.
+			return result{OK: true, ID: letter.ID, Repeated: true}, box.Append(nil)
+		}
+		letter.Meta = letter.Meta.With(inbox.StringField("delivery", brief(delivery)))
+	}
+	event := header.Get("X-GitHub-Event")
+	if event != "" {
+		letter.Meta = letter.Meta.With(inbox.StringField("event", brief(event)))
+		body = githubPayload(body)
+	}
+
+	text, whole := describe(event, body)
+	if !whole {
+		path, err := box.Attach(letter.ID, body)
+		if err != nil {
+			return result{}, err
+		}
+		text += " (full body: " + path + ")"
+		letter.Meta = letter.Meta.With(inbox.StringField("body_path", path))
+	}
+	letter.Text = sanitize.NewText(text)
+	receipts, err := s.lane.Send(letter)
+	if err != nil {
+		return result{}, err
+	}
+	if !receipts[0].OK {
+		return result{}, errors.New(receipts[0].Error)
+	}
+	return result{OK: true, ID: letter.ID, State: receipts[0].State, Warning: receipts[0].Warning}, nil
+}
+
+// describe returns the message for a body, and whether that is the whole of it.
+func describe(event string, body []byte) (text string, whole bool) {
+	if line := githubLine(event, body); line != "" {
+		return line, false
+	}
+	switch content := bytes.TrimPrefix(body, []byte("\ufeff")); {
+	case !utf8.Valid(content) || len(content) == 0:
+		return fmt.Sprintf("%d bytes that are not UTF-8 text", len(body)), false
+	case len(content) > maxInline:
+		return fmt.Sprintf("%d bytes, beginning: %s", len(body), brief(string(content[:maxInline]))), false
+	default:
+		return string(content), true
+	}
+}
+
+// brief makes one short line of any text.
+func brief(text string) string {
+	return fmt.Sprintf("%.200s", strings.Join(strings.Fields(text), " "))
+}
