@@ -17,12 +17,12 @@ const exitWake = 2
 
 func hookCommand(g *globals) *cobra.Command {
 	var hostName string
-	var wake bool
+	var wake, afterServer bool
 	cmd := &cobra.Command{
 		Use:   "hook",
 		Short: "Tell a host that mail is unread; for hosts to call",
 		Long: `Read a host's hook event on stdin and, if mail is unread, say how much.
-It shows no word of the mail, marks nothing read and never waits.
+It shows no word of the mail, and marks nothing read.
 'sidedoor run' and 'sidedoor config' set it up.`,
 		Example: `  echo '{"hook_event_name":"Stop"}' | sidedoor hook --lane dev`,
 		RunE: func(*cobra.Command, []string) (err error) {
@@ -49,6 +49,9 @@ It shows no word of the mail, marks nothing read and never waits.
 			if !wake {
 				return h.Ring(l, event, os.Stdout)
 			}
+			if afterServer {
+				host.AwaitServer(l)
+			}
 			notice, err := host.WakeNotice(l, event)
 			if notice == "" {
 				return err
@@ -59,5 +62,6 @@ It shows no word of the mail, marks nothing read and never waits.
 	}
 	cmd.Flags().StringVar(&hostName, "host", "claude", "answer as this `host` expects: "+strings.Join(host.Names(), ", "))
 	cmd.Flags().BoolVar(&wake, "wake", false, "ring by stderr and exit 2, for Claude Code's asyncRewake")
+	cmd.Flags().BoolVar(&afterServer, "after-server", false, "with --wake and unread mail, first let a starting server connect")
 	return cmd
 }

@@ -109,6 +109,7 @@ Any other program gets the lane's environment. No file of yours is edited.`,
 func configCommand(g *globals) *cobra.Command {
 	var allow allowFlag
 	var sendOnly bool
+	var image string
 	cmd := &cobra.Command{
 		Use:   "config HOST",
 		Short: "Print a host's wiring, to keep in its own files",
@@ -116,7 +117,8 @@ func configCommand(g *globals) *cobra.Command {
 Stdout is what to paste; stderr says where. With no lane name, each session
 takes its own from ` + lane.EnvName + `.`,
 		Example: `  sidedoor config claude --lane dev --allow arch,test,human
-  sidedoor config codex --lane omega --send-only`,
+  sidedoor config codex --lane omega --send-only
+  sidedoor config claude --lane dev --container sidedoor:latest`,
 		Args:      cobra.ArbitraryArgs,
 		ValidArgs: host.Names(),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -138,7 +140,7 @@ takes its own from ` + lane.EnvName + `.`,
 			if err != nil {
 				return err
 			}
-			wiring.SendOnly = sendOnly
+			wiring.SendOnly, wiring.Image = sendOnly, image
 			text, where, err := h.Config(wiring)
 			if err != nil {
 				return err
@@ -150,5 +152,6 @@ takes its own from ` + lane.EnvName + `.`,
 	}
 	allow.register(g, cmd)
 	cmd.Flags().BoolVar(&sendOnly, "send-only", false, "wire a relay that sends and is never woken")
+	cmd.Flags().StringVar(&image, "container", "", "run the server in a container of this `image`")
 	return cmd
 }

@@ -38,19 +38,23 @@ func claudeSettings(h Host, w Wiring) claudeFile {
 	// With args, no shell comes between Claude Code and the paths.
 	file := claudeFile{Hooks: everyHook(h, w, handler{Type: "command", Command: w.Program, Args: w.hookArgs(h)})}
 	file.Permissions.Allow = []string{claudeTools}
-	if w.hooked() {
-		wake := handler{Type: "command", Command: w.Program, Args: append(w.hookArgs(h), "--wake"), AsyncRewake: true}
-		file.Hooks.add("SessionStart", wake) // for mail that is already waiting
-		file.Hooks.add("FileChanged", wake)
+	wake := func(flags ...string) handler {
+		return handler{Type: "command", Command: w.Program, Args: append(w.hookArgs(h), flags...), AsyncRewake: true}
 	}
+	file.Hooks.add("SessionStart", wake("--wake", "--after-server")) // for mail that is already waiting
+	file.Hooks.add("FileChanged", wake("--wake"))
 	return file
 }
 
 func claudeConfig(h Host, w Wiring) (text, where string, err error) {
 	file := claudeSettings(h, w)
+	where = `Put "mcpServers" in .mcp.json, and the rest in .claude/settings.local.json.`
+	if !w.hooked() {
+		file, where = claudeFile{}, `Put this in .mcp.json. To use the tools without a prompt, allow "`+claudeTools+`".`
+	}
 	file.Servers = servers{ServerKey: w.server()}
 	text, err = indentedJSON(file)
-	return text, `Put "mcpServers" in .mcp.json, and the rest in .claude/settings.local.json.`, err
+	return text, where, err
 }
 
 func claudeLaunch(h Host, w Wiring, l *Launch) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"sidedoor/inbox"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -52,6 +53,8 @@ func codexServer(w Wiring, program string) []setting {
 		{"enabled", "true"},
 		{"default_tools_approval_mode", `"approve"`},
 		{"tool_timeout_sec", strconv.Itoa(callTimeoutSeconds)},
+		// Otherwise Codex cuts the middle out of long mail, which is then marked read.
+		{"tools.check_inbox.output_token_limit", strconv.Itoa(inbox.MaxLine / 3)},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,7 +15,7 @@ import (
 )
 
 // maxEvent bounds an event, which can hold a tool's whole output.
-const maxEvent = 64 << 20
+const maxEvent = 16 << 20
 
 // An Event is what a host says when it runs a hook.
 type Event struct {
@@ -120,6 +121,18 @@ func WakeNotice(l *lane.Lane, event Event) (string, error) {
 		return "", nil
 	}
 	return unreadNotice(l, event)
+}
+
+// AwaitServer gives the lane's server a few seconds to connect, if mail waits.
+// Woken sooner, the model would be told of check_inbox and not yet have it.
+func AwaitServer(l *lane.Lane) {
+	if unread, _ := l.Unread(); unread.Count == 0 {
+		return
+	}
+	for start := time.Now(); !l.Box().Live() && time.Since(start) < 3*time.Second; {
+		time.Sleep(20 * time.Millisecond)
+	}
+	time.Sleep(500 * time.Millisecond) // for the handshake
 }
 
 func unreadNotice(l *lane.Lane, event Event) (string, error) {

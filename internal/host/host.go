@@ -52,7 +52,15 @@ func Named(name string) (Host, error) {
 
 // Config returns the wiring as text to paste, and says where.
 func (h Host) Config(w Wiring) (text, where string, err error) {
+	if w.Image != "" {
+		if err := w.prepareMount(); err != nil {
+			return "", "", err
+		}
+	}
 	text, where, err = h.config(h, w)
+	if w.Image != "" && !w.SendOnly {
+		where += "\nA container brings no hooks, so only a channel push wakes this lane; its agent can also wait in check_inbox."
+	}
 	if w.Lane == "" {
 		where += "\nStart each session with its own LANE_NAME in the environment."
 	}

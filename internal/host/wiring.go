@@ -22,6 +22,7 @@ type Wiring struct {
 	Folder   inbox.Folder
 	Allow    allowlist.List
 	SendOnly bool
+	Image    string // if set, the server runs in a container of this image
 }
 
 // NewWiring returns the wiring of a live lane with these settings.
@@ -67,11 +68,14 @@ func (w Wiring) inherited() (names []string) {
 }
 
 func (w Wiring) server() server {
+	if w.Image != "" {
+		return server{Command: "docker", Args: w.dockerArgs(), Env: map[string]string{}}
+	}
 	return server{Command: w.Program, Env: w.env()}
 }
 
-// hooked reports whether the host gets hooks.
-func (w Wiring) hooked() bool { return !w.SendOnly }
+// hooked reports whether the host gets hooks, which need the binary installed.
+func (w Wiring) hooked() bool { return !w.SendOnly && w.Image == "" }
 
 // hookArgs name the lane and folder, because hooks do not see the server's env.
 func (w Wiring) hookArgs(h Host) []string {

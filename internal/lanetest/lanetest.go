@@ -29,6 +29,9 @@ import (
 // Binary is the path of the sidedoor that Main built.
 var Binary string
 
+// EnvBinary names a binary to test, instead of building one.
+const EnvBinary = "SIDEDOOR_TEST_BINARY"
+
 // Race reports whether the tests, and so the binary, run under the race detector.
 var Race = func() bool {
 	info, ok := debug.ReadBuildInfo()
@@ -43,6 +46,9 @@ func Root() string {
 
 // Main builds the binary, runs the tests and returns their exit code.
 func Main(m *testing.M) int {
+	if Binary = os.Getenv(EnvBinary); Binary != "" {
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "sidedoor-test-")
 	if err == nil {
 		defer os.RemoveAll(dir)

@@ -1,0 +1,102 @@
+package host_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/BurntSushi/toml"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/allowlist"
+	"sidedoor/inbox"
+	"sidedoor/internal/host"
+	"sidedoor/lane"
+)
+
+func config(t *testing.T, name string, w host.Wiring) string {
+	t.Helper()
+	h, err := host.Named(name)
+	require.NoError(t, err)
+	text, where, err := h.Config(w)
+	require.NoError(t, err)
+	require.NotEmpty(t, where)
+	return text
+}
+
+func TestEveryHostGetsTheSameServer(t *testing.T) {
+	w := host.Wiring{Program: "/it's \"here\"\\\x7f/sidedoor", Lane: "部署", Folder: "/a b", Allow: allowlist.List{"arch", "R&D"}}
+	env := map[string]string{"LANE_NAME": "部署", "LANE_INBOX_DIR": "/a b", "CHANNEL_INJECT": "1", "LANE_ALLOWED_SENDERS": "arch,R&D"}
+	type entry struct {
+		Command          any
+		Env, Environment map[string]string
+	}
+	for _, name := range host.Names() {
+		var file struct {
+			MCPServers, ChannelServers, MCP map[string]entry
+			Codex                           map[string]entry `toml:"mcp_servers"`
+		}
+		unmarshal := json.Unmarshal
+		if name == "codex" {
+			unmarshal = toml.Unmarshal
+		}
+		require.NoError(t, unmarshal([]byte(config(t, name, w)), &file), name)
+
+		want, got := entry{Command: w.Program, Env: env}, file.MCPServers["claude-channel"]
+		switch name {
+		case "codex":
+			got = file.Codex["claude-channel"]
+			assert.Equal(t, "codex", got.Env[host.EnvCodex])
+			delete(got.Env, host.EnvCodex)
+		case "pi":
+			got = file.ChannelServers["claude-channel"]
+		case "opencode":
+			want, got = entry{Command: []any{w.Program}, Environment: env}, file.MCP["claude-channel"]
+		}
+		assert.Equal(t, want, got, name)
+	}
+}
+
+func TestARelayGetsNoHooks(t *testing.T) {
+	w := host.Wiring{Program: "/sidedoor", Lane: "omega", Folder: "/lanes", SendOnly: true}
+	for _, name := range []string{"claude", "codex", "gemini", "cursor", "opencode"} {
+		text := config(t, name, w)
+		assert.NotContains(t, text, "hook", name)
+		assert.Regexp(t, `CHANNEL_INJECT"?(:| =) "0"`, text, name)
+	}
+	pi, err := host.Named("pi")
+	require.NoError(t, err)
+	_, _, err = pi.Config(w)
+	require.ErrorContains(t, err, "leave out --send-only")
+}
+
+// FuzzHook checks that no event draws anything from a hook but the fixed words.
+func FuzzHook(f *testing.F) {
+	f.Add(`{"hook_event_name":"Stop","session_id":"s","stop_hook_active":false}`)
+	f.Add(`{"hook_event_name":"UserPromptSubmit","prompt":"\ud800"} more`)
+	f.Add(`{"hook_event_name":"stop","loop_count":1e999}`)
+	l := lane.New(lane.Settings{Name: "dev", Folder: inbox.Folder(f.TempDir())}, zerolog.Nop())
+	require.NoError(f, l.Box().Append([]byte(`{"content":"SECRET","meta":{"from_lane":"SECRET"}}`+"\n")))
+	f.Fuzz(func(t *testing.T, input string) {
+		event, err := host.ReadEvent(strings.NewReader(input))
+		if err != nil {
+			return
+		}
+		notice, err := host.WakeNotice(l, event)
+		require.NoError(t, err)
+		if notice != "" {
+			assert.Equal(t, "Sidedoor: 1 unread; check_inbox returns them.", notice)
+			assert.NotContains(t, []string{"UserPromptSubmit", "PreToolUse", "PostToolBatch"}, event.Name)
+		}
+		for _, name := range host.Names() {
+			h, _ := host.Named(name)
+			var out bytes.Buffer
+			require.NoError(t, h.Ring(l, event, &out))
+			assert.True(t, out.Len() == 0 || json.Valid(out.Bytes()))
+			assert.NotContains(t, out.String(), "SECRET")
+		}
+	})
+}
