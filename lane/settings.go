@@ -22,6 +22,8 @@ const (
 	EnvInject = "CHANNEL_INJECT"
 	EnvAllow  = "LANE_ALLOWED_SENDERS"
 	EnvBurst  = "LANE_BURST_LIMIT"
+	// EnvContainer is set by the image.
+	EnvContainer = "SIDEDOOR_CONTAINER"
 )
 
 // DefaultName is what a send-only server with no name sends as.
@@ -41,11 +43,12 @@ type Settings struct {
 }
 
 type environment struct {
-	Name   string `envconfig:"LANE_NAME"`
-	Dir    string `envconfig:"LANE_INBOX_DIR"`
-	Inject string `envconfig:"CHANNEL_INJECT"`
-	Allow  string `envconfig:"LANE_ALLOWED_SENDERS"`
-	Burst  string `envconfig:"LANE_BURST_LIMIT"`
+	Name      string `envconfig:"LANE_NAME"`
+	Dir       string `envconfig:"LANE_INBOX_DIR"`
+	Inject    string `envconfig:"CHANNEL_INJECT"`
+	Allow     string `envconfig:"LANE_ALLOWED_SENDERS"`
+	Burst     string `envconfig:"LANE_BURST_LIMIT"`
+	Container string `envconfig:"SIDEDOOR_CONTAINER"`
 }
 
 // LoadSettings reads the environment. A name or dir that is not empty beats its variable.
@@ -78,7 +81,10 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	if s.Folder, err = findFolder(env.Dir); err != nil {
 		return Settings{}, fmt.Errorf("%s is %q: %w; give the folder's full path", EnvDir, env.Dir, err)
 	}
-	return s, nil
+	if env.Container != "" {
+		err = s.Folder.CheckMount()
+	}
+	return s, err
 }
 
 // Live reports whether a server with these settings receives mail too.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"sidedoor/internal/host"
 	"sidedoor/internal/mcpclient"
 	"sidedoor/lane"
 )
@@ -25,8 +26,8 @@ func demoCommand() *cobra.Command {
 			defer os.RemoveAll(dir)
 			d := &demo{out: newScreen(), dir: dir, hosts: map[string]*mcpclient.Client{}}
 			d.play()
-			for _, host := range d.hosts {
-				d.err = errors.Join(d.err, host.Close())
+			for _, client := range d.hosts {
+				d.err = errors.Join(d.err, client.Close())
 			}
 			return errors.Join(d.err, d.out.Flush())
 		},
@@ -81,11 +82,11 @@ func (d *demo) start(name, inject, allow string) {
 	}
 	cmd := exec.Command(program)
 	cmd.Env = append(os.Environ(), lane.EnvDir+"="+d.dir, lane.EnvName+"="+name,
-		lane.EnvInject+"="+inject, lane.EnvAllow+"="+allow, lane.EnvBurst+"=")
-	var host *mcpclient.Client
-	if host, d.err = mcpclient.Start(cmd); d.err == nil {
-		d.hosts[name] = host
-		_, d.err = host.Initialize()
+		lane.EnvInject+"="+inject, lane.EnvAllow+"="+allow, lane.EnvBurst+"=", lane.EnvContainer+"=", host.EnvCodex+"=")
+	var client *mcpclient.Client
+	if client, d.err = mcpclient.Start(cmd); d.err == nil {
+		d.hosts[name] = client
+		_, d.err = client.Initialize()
 	}
 }
 
