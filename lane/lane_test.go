@@ -27,12 +27,12 @@ func newLane(dir string, name inbox.Name, allow string) *lane.Lane {
 	return lane.New(s, zerolog.Nop()).PollOnly()
 }
 
-func send(t *testing.T, from *lane.Lane, to, text string) lane.Receipt {
+// send writes to lane dev.
+func send(t *testing.T, from *lane.Lane, text string) {
 	t.Helper()
-	receipts, err := from.Send(lane.Letter{Target: to, Text: sanitize.NewText(text)})
+	receipts, err := from.Send(lane.Letter{Target: "dev", Text: sanitize.NewText(text)})
 	require.NoError(t, err)
 	require.True(t, receipts[0].OK, receipts[0].Error)
-	return receipts[0]
 }
 
 func read(t *testing.T, l *lane.Lane, o lane.ReadOptions) (texts []string, last lane.Mail) {
@@ -93,7 +93,7 @@ const tick = 500 * time.Millisecond
 func TestMailUnreadForAnHourBringsThreeReminders(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		send(t, newLane(dir, "arch", ""), "dev", "secret plan")
+		send(t, newLane(dir, "arch", ""), "secret plan")
 		host := listen(t, newLane(dir, "dev", ""))
 		time.Sleep(time.Hour)
 		host.stop()
@@ -115,14 +115,14 @@ func TestRemindersEndWithReadingAndBeginAnewWithMail(t *testing.T) {
 		dir := t.TempDir()
 		arch, dev := newLane(dir, "arch", ""), newLane(dir, "dev", "arch")
 		host := listen(t, dev)
-		send(t, arch, "dev", "one")
+		send(t, arch, "one")
 		time.Sleep(time.Minute)
 		read(t, dev, lane.ReadOptions{})
-		send(t, newLane(dir, "stray", ""), "dev", "blocked")
+		send(t, newLane(dir, "stray", ""), "blocked")
 		time.Sleep(time.Hour)
 		assert.Len(t, host.texts(), 2)
 
-		send(t, arch, "dev", "two")
+		send(t, arch, "two")
 		time.Sleep(time.Hour)
 		assert.Len(t, host.texts(), 2+4)
 	})
@@ -155,11 +155,11 @@ func TestMailLateInAWaitIsOnlyAnnounced(t *testing.T) {
 		arch, dev := newLane(dir, "arch", ""), newLane(dir, "dev", "arch")
 		wait := lane.ReadOptions{Wait: time.Minute, HoldAfter: 25 * time.Second}
 
-		time.AfterFunc(24*time.Second, func() { send(t, arch, "dev", "in time") })
+		time.AfterFunc(24*time.Second, func() { send(t, arch, "in time") })
 		texts, _ := read(t, dev, wait)
 		assert.Equal(t, []string{"in time"}, texts)
 
-		time.AfterFunc(26*time.Second, func() { send(t, arch, "dev", "late") })
+		time.AfterFunc(26*time.Second, func() { send(t, arch, "late") })
 		texts, mail := read(t, dev, wait)
 		assert.Empty(t, texts)
 		assert.True(t, mail.Held)
@@ -167,7 +167,7 @@ func TestMailLateInAWaitIsOnlyAnnounced(t *testing.T) {
 		assert.Equal(t, []string{"late"}, texts)
 
 		start := time.Now()
-		time.AfterFunc(time.Second, func() { send(t, newLane(dir, "stray", ""), "dev", "no") })
+		time.AfterFunc(time.Second, func() { send(t, newLane(dir, "stray", ""), "no") })
 		_, mail = read(t, dev, wait)
 		assert.Equal(t, time.Minute, time.Since(start), "blocked mail does not end a wait")
 		assert.Equal(t, lane.Mail{Notes: []string{"the allowlist blocked 1 line, from stray"}}, mail)
@@ -179,7 +179,7 @@ func TestPages(t *testing.T) {
 	var all []string
 	for i, size := range []int{12_000, 12_000, 12_000, 100_000, 10, 12_000, 12_000, 12_000} {
 		all = append(all, fmt.Sprint(i, strings.Repeat("x", size)))
-		send(t, dev, "dev", all[i])
+		send(t, dev, all[i])
 	}
 
 	pages, refused := 0, errors.New("refused")

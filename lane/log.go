@@ -155,7 +155,7 @@ func (l *Lane) follow(ctx context.Context, ends map[inbox.Name]inbox.Cursor, lv 
 			troubled[name] = err != nil
 		}
 		if polled, err = watcher.Wait(ctx); err != nil {
-			return nil //nolint:nilerr // The end of ctx is the normal way out.
+			return nil // the end of ctx is the normal way out
 		}
 	}
 }

@@ -113,7 +113,7 @@ func (s *Session) Ring(ctx context.Context, push Push) error {
 	for listening := false; ; {
 		polled, err := watcher.Wait(ctx)
 		if err != nil {
-			return nil //nolint:nilerr // The end of ctx is the normal way out.
+			return nil // the end of ctx is the normal way out
 		}
 		if polled {
 			if err := r.send(nil); err != nil {

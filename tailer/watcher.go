@@ -79,7 +79,7 @@ func (w *Watcher) Err() error { return w.err }
 func (w *Watcher) Close() {
 	w.poll.Stop()
 	if w.notify != nil {
-		go w.notify.Close() //nolint:errcheck // Nothing is left to do about it.
+		go w.notify.Close()
 	}
 }
 

@@ -20,7 +20,7 @@ func commands() {
 	for _, c := range []struct{ batches, unrelated int }{{0, 0}, {1, 0}, {100, 0}, {1, 10_000}} {
 		dir := knownLane(sidedoor(), *disk)
 		for range c.batches {
-			appendTo(dir, "reader", batch)
+			appendMail(dir, batch)
 		}
 		for i := range c.unrelated {
 			check(os.WriteFile(filepath.Join(dir, fmt.Sprint("unrelated-", i)), nil, 0o600))
@@ -68,7 +68,7 @@ func commands() {
 	each("`read`, one new message", 41, func(dir string) func() float64 {
 		timeCommand(dir, "read --json")
 		return func() float64 {
-			appendTo(dir, "reader", mail(1))
+			appendMail(dir, mail(1))
 			return timeCommand(dir, "read")
 		}
 	})

@@ -101,11 +101,7 @@ func backlog(p product) []float64 {
 	reader := p.start(dir, "reader", true)
 	defer stop(reader)
 	time.Sleep(warmUp)
-	appendTo(dir, "reader", lines) // in one write, at the end of which the server hears of it
-	took := ms(func() {
-		for range n {
-			expect(reader, "claude/channel")
-		}
-	})
+	appendMail(dir, lines) // in one write, at the end of which the server hears of it
+	took := ms(func() { expectDoorbells(reader, n) })
 	return []float64{took, megabytes(reader, "VmHWM")}
 }

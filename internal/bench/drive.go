@@ -84,6 +84,12 @@ func expect(c *mcpclient.Client, words string) {
 	}
 }
 
+func expectDoorbells(c *mcpclient.Client, n int) {
+	for range n {
+		expect(c, "claude/channel")
+	}
+}
+
 func timeSend(c *mcpclient.Client, target string, size int) float64 {
 	request := sendRequest(c, target, size)
 	return ms(func() {
@@ -119,8 +125,8 @@ func openInbox(dir, name string) *os.File {
 	return must(os.OpenFile(inbox.Folder(dir).Box(inbox.Name(name)).Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600))
 }
 
-func appendTo(dir, name string, lines []byte) {
-	file := openInbox(dir, name)
+func appendMail(dir string, lines []byte) {
+	file := openInbox(dir, "reader")
 	must(file.Write(lines))
 	check(file.Close())
 }

@@ -26,11 +26,12 @@ func serve(d daemon) error {
 	if problem := s.InjectProblem(); problem != "" {
 		log.Warn().Msg(problem)
 	}
-	if isTerminal(os.Stdin) {
+	switch {
+	case isTerminal(os.Stdin):
 		warn("waiting for an MCP host on stdin (Ctrl-C ends it); for the commands, see 'sidedoor help'")
-	} else if s.Live() {
+	case s.Live():
 		log.Info().Str("folder", string(s.Folder)).Stringer("allow", s.AllowlistFor(s.Name)).Msg("live")
-	} else {
+	default:
 		log.Info().Str("folder", string(s.Folder)).Msg("send-only")
 	}
 

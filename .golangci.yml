@@ -1,0 +1,16 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    misspell:
+      mode: restricted
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
