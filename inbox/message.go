@@ -36,6 +36,8 @@ type Message struct {
 	Meta    Meta          `json:"meta"`
 	ID      string        `json:"id"` // empty, like TS, on lines that other programs wrote
 	TS      string        `json:"ts"`
+	// Raw is set if the line is no JSON object, and so can name no sender.
+	Raw bool `json:"-"`
 }
 
 // NewID returns a short random id, of 60 bits.
@@ -68,7 +70,12 @@ func (m Message) From() string { return m.Meta.String(KeyFrom) }
 
 // Time returns when the message was sent, or the zero time if it does not say.
 func (m Message) Time() time.Time {
-	t, _ := time.Parse(time.RFC3339, m.TS)
+	// Scripts' date commands also write a space for the T, and +0100 for +01:00.
+	ts := strings.Replace(m.TS, " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, ts)
+	if err != nil {
+		t, _ = time.Parse("2006-01-02T15:04:05Z0700", ts)
+	}
 	return t
 }
 
@@ -116,7 +123,7 @@ func WithID(line []byte, id string) ([]byte, error) {
 
 func parse(line []byte) (p parsed) {
 	if json.Unmarshal(line, &p, lenient) != nil {
-		p = parsed{}
+		p = parsed{message: Message{Raw: true}}
 	}
 	if !p.hasContent {
 		p.message.Content = sanitize.NewText(string(line))

@@ -89,6 +89,14 @@ func TestLinesWeRead(t *testing.T) {
 	}
 }
 
+func TestTimesAsScriptsWriteThem(t *testing.T) {
+	want := time.Date(2027, 1, 2, 10, 0, 0, 0, time.UTC)
+	for _, ts := range []string{"2027-01-02T10:00:00Z", "2027-01-02T15:30:00.000+05:30", "2027-01-02 10:00:00+00:00", "2027-01-02T11:00:00+0100"} {
+		assert.Equal(t, want, inbox.Message{TS: ts}.Time().UTC(), ts)
+	}
+	assert.Zero(t, inbox.Message{TS: "2027-01-02T10:00:00"}.Time(), "with no zone it could be any of many")
+}
+
 // FuzzParse holds the parser against the standard library's, and against the writer.
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"content":"hi \u00e9","meta":{"from_lane":"a","n":[1e3,{"b":null}]},"id":"x","ts":"2027-01-02T03:04:05Z"}`))

@@ -224,7 +224,7 @@ func TestALostReadCursorLosesNoMail(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dev := newLane(t.TempDir(), "dev", "")
 		listen(t, dev)
-		send(t, dev, "dev", "rung, never read")
+		send(t, dev, "rung, never read")
 		time.Sleep(time.Second)
 		require.NoError(t, os.Remove(dev.Box().Path+".dev.sidedoor-read"))
 		texts, _ := read(t, dev, lane.ReadOptions{})

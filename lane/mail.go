@@ -73,7 +73,11 @@ func (p *passedOver) admit(gate allowlist.Gate, line inbox.Line) (inbox.Message,
 		return message, true
 	}
 	p.blocked++
-	if sender := Sender(message); len(p.senders) <= few && !slices.Contains(p.senders, sender) {
+	sender := Sender(message)
+	if message.Raw {
+		sender = "(no name, as it is not a valid JSON object)"
+	}
+	if len(p.senders) <= few && !slices.Contains(p.senders, sender) {
 		p.senders = append(p.senders, sender)
 	}
 	return inbox.Message{}, false

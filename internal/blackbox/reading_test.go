@@ -194,7 +194,7 @@ func TestABlockedSendersTextReachesTheModelByNoRoute(t *testing.T) {
 
 	result := w.Live("dev", "LANE_ALLOWED_SENDERS=arch").Tool("check_inbox", nil)
 	assert.NotContains(t, result, "SECRET")
-	assert.Contains(t, result, "blocked 5 lines, from stray, (invalid name), (no name), dev")
+	assert.Contains(t, result, "blocked 5 lines, from stray, (invalid name), (no name, as it is not a valid JSON object), dev")
 }
 
 func TestAnInboxFromTheOriginalShowsOnlyWhatItHadNotRung(t *testing.T) {
