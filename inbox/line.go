@@ -7,6 +7,8 @@ import (
 	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/sanitize"
 )
 
 // Why a line is skipped.
@@ -56,5 +58,5 @@ func (l Line) Skipped() string {
 // isWholeObject reports whether a line that lacks its newline lacks nothing else.
 func isWholeObject(raw []byte) bool {
 	text := trim(raw)
-	return bytes.HasSuffix(text, []byte{'}'}) && jsontext.Value(text).IsValid(lenient)
+	return bytes.HasSuffix(text, []byte{'}'}) && jsontext.Value(text).IsValid(sanitize.Lenient)
 }

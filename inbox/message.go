@@ -26,10 +26,6 @@ const (
 // ErrTooLarge refuses a message whose line would pass MaxLine.
 var ErrTooLarge = errors.New("the message is over the limit of 1,000,000 bytes a line; write it to a file and send the file's path")
 
-// lenient reads what JavaScript reads: the last of two equal keys counts, and
-// broken text becomes U+FFFD.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
 // A Message is what one line of an inbox says.
 type Message struct {
 	Content sanitize.Text `json:"content"`
@@ -122,7 +118,8 @@ func WithID(line []byte, id string) ([]byte, error) {
 }
 
 func parse(line []byte) (p parsed) {
-	if json.Unmarshal(line, &p, lenient) != nil {
+	// Text that a decoder has found sound can be kept as it is, so that comes first.
+	if json.Unmarshal(line, &p, jsontext.AllowDuplicateNames(true)) != nil && json.Unmarshal(line, &p, sanitize.Lenient) != nil {
 		p = parsed{message: Message{Raw: true}}
 	}
 	if !p.hasContent {
@@ -146,15 +143,15 @@ func (p *parsed) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 				return m.Meta.UnmarshalJSONFrom(dec)
 			}
 		}
-		value, err := dec.ReadValue()
-		switch isString := value.Kind() == '"'; {
-		case err != nil:
+		number := key == "id" && dec.PeekKind() == '0'
+		value, err := sanitize.ReadValue(dec)
+		switch {
 		case key == "content":
-			m.Content, p.hasContent = sanitize.ValueOf(value).Text(), isString
-		case key == "id" && (isString || value.Kind() == '0'):
-			m.ID = sanitize.ValueOf(value).Text().String()
-		case key == "ts" && isString:
-			m.TS = sanitize.ValueOf(value).Text().String()
+			m.Content, p.hasContent = value.Text(), value.IsString()
+		case key == "id" && (value.IsString() || number):
+			m.ID = value.Text().String()
+		case key == "ts" && value.IsString():
+			m.TS = value.Text().String()
 		}
 		return err
 	})

@@ -89,12 +89,9 @@ func (m *Meta) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	fields := make(Meta, 0, 4)
 	err := eachMember(dec, func(name []byte) error {
 		key := string(name)
-		value, err := dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		fields = append(fields, Field{key, sanitize.ValueOf(value)})
-		return nil
+		value, err := sanitize.ReadValue(dec)
+		fields = append(fields, Field{key, value})
+		return err
 	})
 	*m = fields.withoutRepeats()
 	return err
@@ -150,7 +147,7 @@ func (m Meta) depth() int {
 		if kind := field.Value.JSON()[0]; kind != '{' && kind != '[' {
 			continue
 		}
-		dec := jsontext.NewDecoder(bytes.NewBufferString(field.Value.JSON()), lenient)
+		dec := jsontext.NewDecoder(bytes.NewBufferString(field.Value.JSON()), sanitize.Lenient)
 		for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
 			deepest = max(deepest, dec.StackDepth())
 		}

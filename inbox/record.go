@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
+
+	"sidedoor/sanitize"
 )
 
 // A record is a small JSON file that changes as a whole or not at all.
@@ -61,7 +63,7 @@ func (r record) corrupt() error { return fmt.Errorf("%s is %w", r.path, ErrCorru
 // save overwrites the record in place when that takes one sector and no new
 // space: it is far cheaper than a rename, and works on a full disk.
 func (r record) save(value any, sync bool) error {
-	data, err := json.Marshal(value, lenient)
+	data, err := json.Marshal(value, sanitize.Lenient)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,11 @@ type doorbell struct {
 func ring(content, id string, meta ...string) doorbell {
 	d := sanitize.Message(sanitize.NewText(content), func(yield func(string, sanitize.Value) bool) {
 		for i := 0; i < len(meta); i += 2 {
-			yield(meta[i], sanitize.ValueOf(jsontext.Value(meta[i+1])))
+			value, err := sanitize.ReadValue(jsontext.NewDecoder(strings.NewReader(meta[i+1])))
+			if err != nil {
+				panic(err)
+			}
+			yield(meta[i], value)
 		}
 	}, id)
 	var wire struct {

@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+// Lenient reads and writes JSON as JavaScript does: a key may stand twice, and
+// broken text becomes U+FFFD.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // A Text is a string kept as JSON spells it. Mail goes from JSON to JSON, and
 // decoding it on the way would cost more than all the rest. Only quotes,
@@ -24,13 +28,18 @@ func NewText(s string) Text {
 // A Value is any JSON value, with no spaces and its strings spelled as a Text is.
 type Value struct{ json string }
 
-// ValueOf copies a well-formed value, respelling it if need be.
-func ValueOf(value jsontext.Value) Value {
-	respelled := bytes.IndexByte(value, '\\') >= 0 && (bytes.Contains(value, []byte(`\u`)) || bytes.Contains(value, []byte(`\/`)))
-	if kind := value.Kind(); kind == '{' || kind == '[' || respelled || !utf8.Valid(value) {
-		value, _ = jsontext.AppendFormat(nil, value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// ReadValue copies the decoder's next value, respelling it if need be.
+func ReadValue(dec *jsontext.Decoder) (Value, error) {
+	value, err := dec.ReadValue()
+	if err != nil {
+		return Value{}, err
 	}
-	return Value{string(value)}
+	lenient, _ := json.GetOption(dec.Options(), jsontext.AllowInvalidUTF8)
+	respelled := bytes.IndexByte(value, '\\') >= 0 && (bytes.Contains(value, []byte(`\u`)) || bytes.Contains(value, []byte(`\/`)))
+	if kind := value.Kind(); kind == '{' || kind == '[' || respelled || lenient {
+		value, err = jsontext.AppendFormat(nil, value, Lenient)
+	}
+	return Value{string(value)}, err
 }
 
 // JSON returns the value as JSON.
@@ -73,14 +82,14 @@ func (t Text) AppendJSON(dst []byte) []byte {
 
 // UnmarshalJSONFrom reads a string, or null for none.
 func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	value, err := dec.ReadValue()
+	value, err := ReadValue(dec)
 	switch {
-	case err != nil || value.Kind() == 'n':
+	case err != nil || value.IsNull():
 		return err
-	case value.Kind() != '"':
+	case !value.IsString():
 		return errors.New("not a JSON string")
 	}
-	*t = ValueOf(value).Text()
+	*t = value.Text()
 	return nil
 }
 

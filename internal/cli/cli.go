@@ -13,8 +13,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"sidedoor/sanitize"
 )
 
 // The exit codes.
@@ -98,7 +96,11 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
 }
 
 // warn writes one line to stderr.
-func warn(text string) { fmt.Fprintln(os.Stderr, "sidedoor: "+sanitize.Line(text)) }
+func warn(text string) {
+	out := screenOn(os.Stderr)
+	out.line("  ", span{"sidedoor: " + text, plain})
+	_ = out.Flush() // there is nowhere left to report to
+}
 
 // stopSignals returns a context that ends when the process is asked to.
 func stopSignals() (context.Context, context.CancelFunc) {

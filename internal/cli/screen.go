@@ -7,14 +7,13 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
 	"sidedoor/sanitize"
 )
 
-// A screen is stdout, and what is known of the terminal behind it. A write
+// A screen is an output, and what is known of the terminal behind it. A write
 // error is kept until Flush.
 type screen struct {
 	*bufio.Writer
@@ -25,10 +24,12 @@ type screen struct {
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func newScreen() *screen {
-	s := &screen{Writer: bufio.NewWriterSize(os.Stdout, 64<<10), terminal: isTerminal(os.Stdout)}
+func newScreen() *screen { return screenOn(os.Stdout) }
+
+func screenOn(file *os.File) *screen {
+	s := &screen{Writer: bufio.NewWriterSize(file, 32<<10), terminal: isTerminal(file)}
 	if s.terminal {
-		s.width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+		s.width, _, _ = term.GetSize(int(file.Fd()))
 		s.coloured = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	return s
@@ -123,7 +124,7 @@ func (s *screen) table(rows [][]span) {
 
 // json writes one value as a line.
 func (s *screen) json(value any) error {
-	data, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	data, err := json.Marshal(value, sanitize.Lenient)
 	if err == nil {
 		_, err = fmt.Fprintln(s, sanitize.JSON(string(data)))
 	}

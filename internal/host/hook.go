@@ -12,6 +12,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/lane"
+	"sidedoor/sanitize"
 )
 
 // maxEvent bounds an event, which can hold a tool's whole output.
@@ -32,7 +33,7 @@ type Event struct {
 // input at all is an event with no name.
 func ReadEvent(in io.Reader) (Event, error) {
 	var event Event
-	dec := jsontext.NewDecoder(io.LimitReader(in, maxEvent), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	dec := jsontext.NewDecoder(io.LimitReader(in, maxEvent), sanitize.Lenient)
 	if err := json.UnmarshalDecode(dec, &event); err != nil && !errors.Is(err, io.EOF) {
 		return Event{}, fmt.Errorf("cannot read the hook's event (%w); stdin must be the host's JSON object, of at most %d MiB", err, maxEvent>>20)
 	}

@@ -112,7 +112,12 @@ type envelope[P any] struct {
 // parse reports false for a response, which is owed no answer.
 func parse[P any](line []byte) (request Request[P], ok bool) {
 	var e envelope[P]
-	err := json.Unmarshal(line, &e, lenient)
+	// Text that a decoder has found sound can be kept as it is, so that comes first.
+	err := json.Unmarshal(line, &e, jsontext.AllowDuplicateNames(true))
+	if err != nil {
+		e = envelope[P]{}
+		err = json.Unmarshal(line, &e, lenient)
+	}
 	if misfit, ok := errors.AsType[*json.SemanticError](err); ok {
 		// The id and the method may stand after what did not fit.
 		var outer envelope[jsontext.Value]

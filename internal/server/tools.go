@@ -97,7 +97,7 @@ func (s *server) send(args arguments) toolResult {
 	} else if failed {
 		return errorResult(errors.New(receipts[0].Error))
 	}
-	text, err := json.Marshal(body, jsontext.AllowInvalidUTF8(true))
+	text, err := json.Marshal(body, sanitize.Lenient)
 	if err != nil {
 		return errorResult(err)
 	}
