@@ -43,14 +43,17 @@ func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
 	_ = patiently(context.Background(), func() (bool, error) { return tryLockInbox(file) })
 	whole, err := writeOnNewLine(file, lines, again)
 	unlockInbox(file)
-
-	if err == nil {
-		err = file.Sync()
+	if err != nil {
+		return false, explain(err)
 	}
-	if err == nil && info.Size() == 0 {
+
+	if err = file.Sync(); err == nil && info.Size() == 0 {
 		err = b.Folder.sync()
 	}
-	return err == nil && whole && isAt(info, b.Path), explain(err)
+	if err != nil {
+		return false, fmt.Errorf("the disk did not confirm it, though it may yet be read: %w", explain(err))
+	}
+	return whole && isAt(info, b.Path), nil
 }
 
 func writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err error) {

@@ -98,15 +98,6 @@ func (r record) replace(data []byte) error {
 	return err
 }
 
-// Attach stores what is too large for the message with an id, and returns its path.
-func (b Box) Attach(id string, body []byte) (path string, err error) {
-	r := b.record(kind("body-" + id))
-	if err = r.replace(body); err == nil {
-		err = b.Folder.sync()
-	}
-	return r.path, explain(err)
-}
-
 func writeAndClose(file *os.File, data []byte, sync bool) error {
 	_, err := file.Write(data)
 	if err == nil && sync {

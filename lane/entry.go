@@ -1,6 +1,11 @@
 package lane
 
-import "sidedoor/inbox"
+import (
+	"errors"
+	"slices"
+
+	"sidedoor/inbox"
+)
 
 // A Fate says how far a line has come.
 type Fate string
@@ -12,7 +17,7 @@ const (
 	Read      Fate = "read"
 	Forwarded Fate = "forwarded" // by a bridge, to the lane's own machine
 	Blocked   Fate = "blocked"   // by the allowlist
-	Skipped   Fate = "skipped"   // oversized, or not text
+	Skipped   Fate = "skipped"   // oversized, not text, or refused by a bridge
 )
 
 // An Entry is one line of the traffic between lanes.
@@ -58,6 +63,8 @@ func (f fates) entries(lines []inbox.Line) []Entry {
 			if e.Fate, e.Message = Blocked, (inbox.Message{}); !message.Time().IsZero() {
 				e.Message.TS = message.TS
 			}
+		case f.remote() != nil && slices.Contains(f.remote().Refused, e.Sender):
+			e.Fate, e.Fault = Skipped, errors.New("NATS does not let this machine send as that lane; permit it, and send the message again")
 		case line.Offset < f.read && f.remote() != nil:
 			e.Fate = Forwarded
 		case line.Offset < f.read:

@@ -36,8 +36,8 @@ func (l *Lane) Box() inbox.Box { return l.Folder.Box(l.Name) }
 // A view is a lane as this process sees it.
 type view struct {
 	inbox.Box
-	card *inbox.Card // nil if it has none
-	gate allowlist.Gate
+	card *inbox.Card    // nil if it has none
+	gate allowlist.Gate // this process's own list for the lane, then any card's
 }
 
 // look finds out whom a lane admits. Its card binds every reader; the variable

@@ -2,8 +2,6 @@ package lane
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
@@ -21,11 +19,16 @@ type Mail struct {
 }
 
 // nextPage reads a page from a cursor, and returns where the one after begins.
-func nextPage(file *inbox.File, gate allowlist.Gate, from inbox.Cursor) (Mail, inbox.Cursor, error) {
+// It stops at a line that gate blocks but owed, if that is not nil, admits.
+func nextPage(file *inbox.File, gate, owed allowlist.Gate, from inbox.Cursor) (Mail, inbox.Cursor, error) {
 	var mail Mail
 	var passed passedOver
 	size := 0
 	stop, err := file.Scan(from, func(line inbox.Line) bool {
+		if owed != nil && !admits(gate, line) && admits(owed, line) {
+			mail.Notes = []string{"the next message is left for the lane's live session, since this reader's own " + EnvAllow + " would block it"}
+			return false
+		}
 		message, ok := passed.admit(gate, line)
 		if !ok {
 			return true
@@ -37,7 +40,7 @@ func nextPage(file *inbox.File, gate allowlist.Gate, from inbox.Cursor) (Mail, i
 		mail.Messages = append(mail.Messages, message)
 		return true
 	})
-	mail.Notes = passed.notes()
+	mail.Notes = append(passed.notes(), mail.Notes...)
 	if stop.Unfinished {
 		mail.Notes = append(mail.Notes, unfinished(stop.Cursor))
 	}
@@ -49,79 +52,4 @@ func pageCost(line inbox.Line) int { return len(line.Text) + 64 }
 
 func unfinished(at inbox.Cursor) string {
 	return fmt.Sprintf("the line at byte %d has no newline yet, so it waits; end each line with \\n", at.Offset)
-}
-
-// passedOver tallies the lines that were kept from a lane, in bounded memory.
-type passedOver struct {
-	blocked, skipped int
-	senders          []string // the first few
-	faults           []string // the first few
-}
-
-const few = 5
-
-// admit parses a line if it may reach the lane, and tallies it if not.
-func (p *passedOver) admit(gate allowlist.Gate, line inbox.Line) (inbox.Message, bool) {
-	if line.Fault != nil {
-		if p.skipped++; p.skipped <= few {
-			p.faults = append(p.faults, line.Skipped())
-		}
-		return inbox.Message{}, false
-	}
-	message := inbox.Parse(line.Text)
-	if gate.Open() || gate.Admits(message.From()) {
-		return message, true
-	}
-	p.blocked++
-	sender := Sender(message)
-	if message.Raw {
-		sender = "(no name, as it is not a valid JSON object)"
-	}
-	if len(p.senders) <= few && !slices.Contains(p.senders, sender) {
-		p.senders = append(p.senders, sender)
-	}
-	return inbox.Message{}, false
-}
-
-func (p *passedOver) notes() []string {
-	notes := p.faults
-	if p.skipped > few {
-		notes = append(notes, Plural(p.skipped-few, "more line")+" skipped")
-	}
-	if p.blocked > 0 {
-		notes = append(notes, p.blockedNote())
-	}
-	return notes
-}
-
-func (p *passedOver) blockedNote() string {
-	senders := strings.Join(p.senders[:min(few, len(p.senders))], ", ")
-	if len(p.senders) > few {
-		senders += " and others"
-	}
-	return fmt.Sprintf("the allowlist blocked %s, from %s", Plural(p.blocked, "line"), senders)
-}
-
-// Sender names who a message claims to be from. A claim that is no lane name is
-// not repeated, since it could be any text.
-func Sender(m inbox.Message) string { return SenderName(m.From()) }
-
-// SenderName is Sender for the claim alone.
-func SenderName(from string) string {
-	switch {
-	case from == "":
-		return "(no name)"
-	case !inbox.IsName(from):
-		return "(invalid name)"
-	default:
-		return from
-	}
-}
-
-// Plural gives "1 line" or "2 lines".
-func Plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

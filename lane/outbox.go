@@ -2,8 +2,8 @@ package lane
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 
 	"sidedoor/inbox"
@@ -22,8 +22,12 @@ func (l *Lane) Outbox(name inbox.Name) (*Outbox, error) {
 	standIn := New(Settings{Name: name, Folder: l.Folder}, l.log.With().Str("lane", string(name)).Logger())
 	card := standIn.newCard()
 	card.Remote = &inbox.Remote{Epoch: inbox.NewID()}
-	if old, _ := standIn.Box().Card(); old != nil && old.Remote != nil {
-		card.Allow, card.Remote, old.Remote.Refused = old.Allow, old.Remote, nil
+	old, _ := standIn.Box().Card()
+	if old != nil {
+		card.Allow = old.Allow
+	}
+	if old != nil && old.Remote != nil {
+		card.Remote, old.Remote.Refused = old.Remote, nil
 		if card.Remote.State != "" {
 			card.Remote.State = string(Offline)
 		}
@@ -45,10 +49,9 @@ func (o *Outbox) Update(change func(*inbox.Card)) {
 	s := o.session
 	card, remote := s.card, *s.card.Remote
 	card.Remote = &remote
-	if change(&card); !reflect.DeepEqual(card, s.card) {
-		s.card, s.cardSaved = card, false
-	}
-	s.report(s.keep())
+	change(&card)
+	s.card = card
+	s.keeping.report(s.lane.log, s.keep())
 }
 
 // A Parcel is one line on its way, with its newline and, if there was room, an id.
@@ -73,29 +76,37 @@ func (o *Outbox) Forward(ctx context.Context, carry func([]Parcel) error) error 
 	}
 	defer watcher.Close()
 
+	var carrying trouble
 	for ctx.Err() == nil {
 		err := tail.Drain(ctx, func(_ *inbox.File, batch inbox.Batch) (inbox.Cursor, error) {
 			if batch.Restarted {
-				// The new start is journaled first, so that a crash cannot change the epoch twice.
+				// Nothing is carried until the new start is journaled, or a crash
+				// would give the same lines yet another epoch.
 				o.Update(func(c *inbox.Card) { c.Remote.Epoch = inbox.NewID() })
 				return batch.Start, nil
 			}
-			return batch.End, carry(o.pack(batch.Lines))
+			parcels, err := o.pack(batch.Lines)
+			if err == nil {
+				err = carry(parcels)
+			}
+			return batch.End, err
 		})
 		if ctx.Err() == nil {
-			o.mu.Lock()
-			o.session.report(err)
-			o.mu.Unlock()
+			carrying.report(l.log, err)
 		}
 		_, _ = watcher.Wait(ctx)
 	}
 	return nil
 }
 
-func (o *Outbox) pack(lines []inbox.Line) (parcels []Parcel) {
+func (o *Outbox) pack(lines []inbox.Line) (parcels []Parcel, err error) {
 	o.mu.Lock()
 	l, epoch := o.session.lane, o.session.card.Remote.Epoch
+	kept := o.session.written != nil && o.session.written.Remote.Epoch == epoch
 	o.mu.Unlock()
+	if !kept {
+		return nil, errors.New("the lane's card cannot be saved, so lines would change their ids at a restart; free some space")
+	}
 	for _, line := range lines {
 		if line.Fault != nil {
 			l.log.Warn().Msg(line.Skipped())
@@ -110,5 +121,5 @@ func (o *Outbox) pack(lines []inbox.Line) (parcels []Parcel) {
 		}
 		parcels = append(parcels, parcel)
 	}
-	return parcels
+	return parcels, nil
 }

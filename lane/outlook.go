@@ -35,11 +35,12 @@ func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
 
 	var guess inbox.Name
 	if replyTo != "" {
-		// Whoever wrote to us exists, even if it keeps no files.
-		if guess = l.authorOf(replyTo); guess == "" || guess == target {
-			return Offline, ""
+		var wrote bool
+		if guess, wrote = l.authorOf(replyTo, target); wrote {
+			return Offline, "" // whoever wrote to us exists, even if it keeps no files
 		}
-	} else {
+	}
+	if guess == "" {
 		guess = nearest(target, l.known.in(l.Folder))
 	}
 	doubt := fmt.Sprintf("No session or reader has ever been seen on lane %s in %s.", target, l.Folder)
@@ -49,21 +50,24 @@ func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
 	return Unknown, doubt
 }
 
-// authorOf returns who sent us the message with an id, if it is a recent one.
-func (l *Lane) authorOf(id string) (author inbox.Name) {
-	const recent = 200
+// authorOf looks through our recent mail for who sent the message with an id,
+// and for any message from target.
+func (l *Lane) authorOf(id string, target inbox.Name) (author inbox.Name, targetWrote bool) {
+	const recent = 1000
 	v, file, err := l.open(l.Name)
 	if err != nil {
-		return ""
+		return "", false
 	}
 	defer file.Close()
 	_, _ = file.Rewind(recent, func(line inbox.Line) bool {
-		if m := inbox.Parse(line.Text); m.ID == id && inbox.IsName(m.From()) && v.gate.Admits(m.From()) {
+		m := inbox.Parse(line.Text)
+		if m.ID == id && inbox.IsName(m.From()) && v.gate.Admits(m.From()) {
 			author = inbox.Name(m.From())
 		}
+		targetWrote = targetWrote || m.From() == string(target)
 		return true
 	})
-	return author
+	return author, targetWrote
 }
 
 // nearest returns the name most like target, or "" if none is alike.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"sidedoor/allowlist"
 	"sidedoor/inbox"
 )
 
@@ -67,6 +69,16 @@ func (r *reading) end() {
 	if r.lock != nil {
 		r.lock.Release()
 	}
+}
+
+// page reads on from a cursor. A reader whose own list is narrower than the live
+// session's must not consume, as blocked, mail which that session is to read.
+func (r *reading) page(from inbox.Cursor) (Mail, inbox.Cursor, error) {
+	var owed allowlist.Gate
+	if r.lock != nil && len(r.gate) > 1 && !r.gate[0].Open() && !slices.Equal(r.gate[0], r.card.Allow) && r.Live() {
+		owed = r.gate[1:]
+	}
+	return nextPage(r.file, r.gate, owed, from)
 }
 
 func (r *reading) moveTo(c inbox.Cursor) error {

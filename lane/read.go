@@ -2,9 +2,11 @@ package lane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"sidedoor/inbox"
 	"sidedoor/tailer"
 )
 
@@ -35,9 +37,13 @@ func (l *Lane) Read(ctx context.Context, o ReadOptions, deliver func(Mail) error
 	waiting, cancel := context.WithTimeout(ctx, o.Wait)
 	defer cancel()
 	var watcher *tailer.Watcher
+	try := attempt{ReadOptions: o, deliver: deliver}
 	for {
-		hold := o.HoldAfter > 0 && time.Since(start) > o.HoldAfter
-		taken, done, err := l.readOnce(ctx, o, hold, waiting.Err() != nil, deliver)
+		try.hold, try.last = o.HoldAfter > 0 && time.Since(start) > o.HoldAfter, waiting.Err() != nil
+		taken, done, err := l.readOnce(ctx, &try)
+		if errors.Is(err, inbox.ErrBusy) && waiting.Err() == nil {
+			continue
+		}
 		if done || err != nil {
 			return taken, err
 		}
@@ -62,9 +68,18 @@ func (l *Lane) watchInbox() (*tailer.Watcher, error) {
 	return watcher, nil
 }
 
-// readOnce delivers nothing if there is no mail, unless this is the last try.
-func (l *Lane) readOnce(ctx context.Context, o ReadOptions, hold, lastTry bool, deliver func(Mail) error) (_ Taken, done bool, err error) {
-	r, err := l.beginReading(ctx, o.Peek || hold)
+// An attempt is one round of a Read.
+type attempt struct {
+	ReadOptions
+	deliver    func(Mail) error
+	hold, last bool
+	// No mail lies before quiet, so a wait need not go through the same blocked lines again.
+	quiet inbox.Cursor
+}
+
+// readOnce delivers nothing if there is no mail, unless this is the last attempt.
+func (l *Lane) readOnce(ctx context.Context, try *attempt) (taken Taken, done bool, err error) {
+	r, err := l.beginReading(ctx, try.Peek || try.hold)
 	if err != nil {
 		return Taken{}, false, err
 	}
@@ -76,27 +91,35 @@ func (l *Lane) readOnce(ctx context.Context, o ReadOptions, hold, lastTry bool, 
 			return Taken{}, false, err
 		}
 	}
-	mail, next, err := nextPage(r.file, r.gate, r.cursor)
-	if err != nil || len(mail.Messages) == 0 && !lastTry {
+	var mail Mail
+	if !try.last && try.quiet.Offset > r.cursor.Offset {
+		if mail, try.quiet, err = r.page(try.quiet); err != nil || len(mail.Messages) == 0 {
+			return Taken{}, false, err
+		}
+	}
+	mail, next, err := r.page(r.cursor)
+	if try.quiet = next; err != nil || len(mail.Messages) == 0 && !try.last {
 		return Taken{}, false, err
 	}
-	if hold && len(mail.Messages) > 0 {
-		return Taken{}, true, deliver(Mail{Held: true})
+	if try.hold && len(mail.Messages) > 0 {
+		return Taken{}, true, try.deliver(Mail{Held: true})
 	}
 	if r.corrupt != nil {
 		mail.Notes = append(mail.Notes, fmt.Sprintf("%v, so reading starts from the top of the inbox", r.corrupt))
 	}
 
-	taken := Taken{from: r.cursor}
+	if taken.from, err = r.file.Fit(r.cursor); err != nil {
+		return Taken{}, true, err
+	}
 	for {
-		if err := deliver(mail); err != nil {
+		if err := try.deliver(mail); err != nil {
 			return Taken{}, true, err
 		}
 		taken.Messages += len(mail.Messages)
-		if !mail.More || o.OnePage {
+		if !mail.More || try.OnePage {
 			break
 		}
-		if mail, next, err = nextPage(r.file, r.gate, next); err != nil {
+		if mail, next, err = r.page(next); err != nil {
 			return Taken{}, true, err
 		}
 	}

@@ -25,7 +25,7 @@ func (l *Lane) reread(o ReadOptions, deliver func(Mail) error) (taken Taken, err
 	}
 	for more := true; more && err == nil; {
 		var mail Mail
-		if mail, from, err = nextPage(file, v.gate, from); err == nil {
+		if mail, from, err = nextPage(file, v.gate, nil, from); err == nil {
 			// Mail that came since the rewind is not among the last n.
 			mail.Messages = mail.Messages[:min(len(mail.Messages), n-taken.Messages)]
 			taken.Messages += len(mail.Messages)

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"time"
+
+	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
 	"sidedoor/sanitize"
-	"sidedoor/tailer"
 )
 
 // A running lane checks this often for files that have been idle this long.
@@ -24,9 +26,10 @@ type Session struct {
 	lane      *Lane
 	lock      *inbox.Lock // nil while another session rings
 	card      inbox.Card
-	cardSaved bool
+	written   *inbox.Card // the card as last saved
 	refreshed time.Time
-	trouble   string // the last error logged, so that each is logged once
+
+	keeping, saving trouble
 }
 
 // Join starts a session. It fails if the lane's files cannot be used.
@@ -73,12 +76,13 @@ func (s *Session) keep() (err error) {
 			return err
 		}
 		s.lane.claimed.Store(true)
-		s.cardSaved = false
+		s.written = nil
 	}
-	if !s.cardSaved || !box.HasCard() {
-		err := box.SaveCard(s.card)
-		s.cardSaved = err == nil
-		s.report(err) // a full disk is no reason not to ring
+	if card := s.card; !reflect.DeepEqual(s.written, &card) || !box.HasCard() {
+		err := box.SaveCard(card)
+		if s.saving.report(s.lane.log, err); err == nil { // a full disk is no reason not to ring
+			s.written = &card
+		}
 	}
 	// By the wall clock, which runs on while a laptop sleeps.
 	if now := time.Now().Round(0); now.Sub(s.refreshed).Abs() > refreshEvery {
@@ -110,6 +114,7 @@ func (s *Session) Ring(ctx context.Context, push Push) error {
 	r := &ringer{lane: l, push: push}
 	defer r.stop()
 
+	var ringing trouble
 	for listening := false; ; {
 		polled, err := watcher.Wait(ctx)
 		if err != nil {
@@ -120,7 +125,7 @@ func (s *Session) Ring(ctx context.Context, push Push) error {
 				return err
 			}
 			held := s.lock
-			s.report(s.keep())
+			s.keeping.report(l.log, s.keep())
 			if s.lock != held {
 				r.stop() // whoever rang meanwhile has moved the journal
 			}
@@ -136,14 +141,20 @@ func (s *Session) Ring(ctx context.Context, push Push) error {
 		if errors.Is(err, errHostGone) {
 			return err
 		} else if ctx.Err() == nil {
-			s.report(err)
+			ringing.report(l.log, err)
 		}
 	}
 }
 
-func (s *Session) report(err error) {
-	if err != nil && err.Error() != s.trouble {
-		s.trouble = err.Error()
-		s.lane.log.Error().Err(err).Msgf("trying again every %v", tailer.PollInterval)
+// A trouble is the error of a step that is tried again and again. It is logged
+// when it begins or changes.
+type trouble struct{ last string }
+
+func (t *trouble) report(log zerolog.Logger, err error) {
+	if err == nil {
+		t.last = ""
+	} else if err.Error() != t.last {
+		t.last = err.Error()
+		log.Error().Err(err).Msg("trying again")
 	}
 }

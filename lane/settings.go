@@ -87,12 +87,12 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	return s, err
 }
 
-// Live reports whether a server with these settings receives mail too.
-func (s Settings) Live() bool { return s.Inject == "1" }
+// Receives reports whether a server with these settings is live, and not send-only.
+func (s Settings) Receives() bool { return s.Inject == "1" }
 
 // InjectProblem says why a value that looks like a yes is not one, or is "".
 func (s Settings) InjectProblem() string {
-	if s.Inject == "" || s.Inject == "0" || s.Live() {
+	if s.Inject == "" || s.Inject == "0" || s.Receives() {
 		return ""
 	}
 	return fmt.Sprintf("%s is %q, so the server is send-only; set it to 1 to receive", EnvInject, s.Inject)

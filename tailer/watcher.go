@@ -33,8 +33,17 @@ func NewPoller(log zerolog.Logger) *Watcher {
 func NewWatcher(log zerolog.Logger) *Watcher {
 	w := NewPoller(log)
 	var err error
-	w.notify, err = fsnotify.NewWatcher()
-	w.report(err)
+	if w.notify, err = fsnotify.NewWatcher(); err != nil {
+		w.report(err)
+		return w
+	}
+	// fsnotify holds its lock while it reports an error, so whoever calls Add
+	// cannot be the one to take them. They tell of events that were lost or of
+	// a watch that had already gone, and the next poll mends both.
+	go func() {
+		for range w.notify.Errors { //nolint:revive // Taking them is the point.
+		}
+	}()
 	return w
 }
 
@@ -47,9 +56,8 @@ func (w *Watcher) Add(path string) {
 // Wait returns at the next change or poll, and reports whether it was the poll.
 func (w *Watcher) Wait(ctx context.Context) (polled bool, err error) {
 	var events <-chan fsnotify.Event
-	var failures <-chan error
 	if w.notify != nil {
-		events, failures = w.notify.Events, w.notify.Errors
+		events = w.notify.Events
 	}
 	select {
 	case <-ctx.Done():
@@ -62,10 +70,6 @@ func (w *Watcher) Wait(ctx context.Context) (polled bool, err error) {
 	case event := <-events:
 		if !event.Has(fsnotify.Write) {
 			w.arm(event.Name)
-		}
-	case err := <-failures:
-		if !errors.Is(err, fsnotify.ErrEventOverflow) { // the caller's next look covers lost events
-			w.report(err)
 		}
 	}
 	return false, nil

@@ -77,7 +77,7 @@ func TestTwoMachinesTalk(t *testing.T) {
 	deploy.Bell()
 	assert.NotEqual(t, deploy.Bell().Meta["message_id"], deploy.Bell().Meta["message_id"])
 	box.Until("the raw line is there", func() bool { return strings.Contains(box.Text(box.Inbox("部署")), `{"content":"raw"`) })
-	assert.Contains(t, box.Text(box.Inbox("部署")), atLimit+atLimit)
+	assert.Equal(t, 2, strings.Count(box.Text(box.Inbox("部署")), atLimit))
 	for range 2 {
 		require.NoError(t, os.Truncate(laptop.Inbox("部署"), 0))
 		time.Sleep(time.Second)
@@ -146,6 +146,7 @@ func TestTheDocumentedPermissionsLetAMachineSendOnlyAsItsOwnLanes(t *testing.T) 
 	box.Says(&right.Output, "does not let this machine send as that lane")
 	assert.Contains(t, box.Run("", "send", "--lane", "arch", "dev", "forged").Stderr, "will not carry this message")
 	assert.Contains(t, box.Run("", "doctor").Stdout, "does not let this machine send as arch")
+	assert.Contains(t, box.OK("log"), "skipped  arch → dev")
 
 	// Under a subject that it may use, the receiving bridge does.
 	conn, err := nats.Connect(url, nats.UserInfo("box", "change-me-box"))
@@ -237,4 +238,12 @@ func TestMailCrossesOnceAndInOrderWhenAClusterLosesItsLeader(t *testing.T) {
 		require.NoError(t, err)
 		nodes[leader].Kill()
 	})
+}
+
+func TestALaneThatMovesAwayKeepsItsAllowlist(t *testing.T) {
+	w := lanetest.New(t)
+	w.Live("dev", "LANE_ALLOWED_SENDERS=arch").Kill()
+	w.Append("dev", line("stray", "SECRET"))
+	w.Says(&newBridge(w, "nats://"+freeAddress(w), "arch", "dev").start().Output, "waiting for NATS")
+	assert.Contains(t, w.OK("log"), "blocked")
 }

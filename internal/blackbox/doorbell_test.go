@@ -91,6 +91,16 @@ func TestTheServerEndsWithItsHost(t *testing.T) {
 		dev.Exits()
 		w.Live("dev").Hears("next")
 	})
+	t.Run("parent gone, stdout full", func(t *testing.T) {
+		w := lanetest.New(t)
+		texts, lines := lanetest.Numbered("arch", 5000, 150)
+		w.Append("dev", lines)
+		dev := w.Under("/bin/sh", "-c", `"$0"; exit`).Live("dev", ringEach)
+		dev.Hears(texts[0])
+		time.Sleep(300 * time.Millisecond)
+		require.NoError(t, dev.Cmd.Process.Kill()) // the shell
+		w.Until("the lane is offline", func() bool { return w.Status("dev").State == "offline" })
+	})
 	t.Run("parent gone, pipes still open", func(t *testing.T) {
 		w := lanetest.New(t)
 		dev := w.Under("/bin/sh", "-c", `"$0"; exit`).Live("dev")

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
@@ -291,4 +292,46 @@ func TestFollowingCommandsSeeNewLanes(t *testing.T) {
 		require.NoError(t, p.Wait())
 	}
 	assert.Equal(t, 1, strings.Count(log.Output.String(), "past"))
+}
+
+func TestANarrowerReaderLeavesTheLiveSessionItsMail(t *testing.T) {
+	w := lanetest.New(t)
+	dev, narrow := w.Live("dev"), w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
+	w.Append("dev", line("arch", "for both")+line("test", "for the session"))
+	result := narrow.Tool("check_inbox", nil)
+	assert.Equal(t, []string{"for both"}, lanetest.Unframe(result))
+	assert.Contains(t, result, "left for the lane's live session")
+	assert.Equal(t, []string{"for the session"}, dev.Check(now))
+}
+
+func TestAReadThatIsCancelledAfterATruncationIsPutBack(t *testing.T) {
+	w := lanetest.New(t)
+	dev := w.Start(w.LiveCommand("dev")) // with no handshake, nothing else looks at the inbox
+	w.Append("dev", line("arch", "a long first message"))
+	dev.Check(now)
+	w.Write(w.Inbox("dev"), "new\n")
+	id := begin(w, dev, now)
+	assert.Equal(t, []string{"new"}, finish(w, dev, id))
+	cancel(w, dev, id)
+	assert.Equal(t, []string{"new"}, dev.Check(now))
+}
+
+func TestAWaitOutlastsABusyReaderAndAnInboxThatIsMovedAndRemoved(t *testing.T) {
+	w := lanetest.New(t)
+	lock := flock.New(w.Inbox("dev") + ".dev.sidedoor-read-lock")
+	require.NoError(t, lock.Lock())
+	reader := w.Spawn(w.Command("read", "--lane", "dev", "--wait", "1m"))
+	time.Sleep(1500 * time.Millisecond)
+	require.NoError(t, lock.Close())
+	for range 4 {
+		w.Append("dev", "")
+		time.Sleep(600 * time.Millisecond) // until it is watched
+		require.NoError(t, reader.Process.Signal(syscall.SIGSTOP))
+		require.NoError(t, os.Chtimes(w.Inbox("dev"), time.Now(), time.Now()))
+		require.NoError(t, os.Rename(w.Inbox("dev"), w.Inbox("dev")+".old"))
+		require.NoError(t, os.Remove(w.Inbox("dev")+".old"))
+		require.NoError(t, reader.Process.Signal(syscall.SIGCONT))
+	}
+	w.Append("dev", "at last\n")
+	w.Says(&reader.Output, "at last")
 }

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -61,9 +60,6 @@ func Run(ctx context.Context, o Options) error {
 
 func (b *bridge) run(ctx context.Context) (err error) {
 	for _, name := range b.Remote {
-		if slices.Contains(b.Local, name) {
-			return fmt.Errorf("lane %s cannot live both here and elsewhere; take it out of --lanes or --remote", name)
-		}
 		b.outboxes[name] = &remoteLane{}
 		if b.outboxes[name].Outbox, err = b.Lane.Outbox(name); err != nil {
 			return err
@@ -92,7 +88,7 @@ func (b *bridge) run(ctx context.Context) (err error) {
 		})
 	}
 	for _, name := range b.Local {
-		r := &receiver{bridge: b, box: b.Lane.Folder.Box(name), log: b.Log.With().Str("lane", string(name)).Logger()}
+		r := b.receiver(name)
 		work.Go(func() { b.persist(ctx, r.log, r.receive) })
 	}
 	if ctx.Err() == nil {

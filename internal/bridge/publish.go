@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"sidedoor/inbox"
@@ -51,6 +52,8 @@ func (b *bridge) publish(ctx context.Context, to inbox.Name, parcels []lane.Parc
 			b.refuse(to, subject, bun)
 		case errors.Is(bun.err, jetstream.ErrNoStreamResponse):
 			return errors.Join(bun.err, b.ensureStream(ctx))
+		case errors.Is(bun.err, nats.ErrMaxPayload):
+			return fmt.Errorf("cannot publish to %s: %w; mail to that lane waits until NATS has its default max_payload of 1MB", subject, bun.err)
 		default:
 			return fmt.Errorf("cannot publish to %s: %w", subject, bun.err)
 		}

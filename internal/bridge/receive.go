@@ -24,10 +24,18 @@ var errOutOfStep = errors.New("NATS skipped or repeated a delivery")
 // A receiver appends the mail of one lane that lives here.
 type receiver struct {
 	*bridge
-	box    inbox.Box
+	intake lane.Intake
 	log    zerolog.Logger
-	recent *lane.Recent // nil when it must be read from the inbox
-	next   uint64       // the number that the next delivery must have
+	next   uint64 // the number that the next delivery must have
+}
+
+func (b *bridge) receiver(name inbox.Name) *receiver {
+	return &receiver{
+		bridge: b,
+		// The whole line is the key, since a script may give two messages one id.
+		intake: lane.Intake{Box: b.Lane.Folder.Box(name), Key: func(line []byte) []byte { return line }},
+		log:    b.Log.With().Str("lane", string(name)).Logger(),
+	}
 }
 
 // receive runs until something fails. It never goes on past a missing delivery,
@@ -79,7 +87,7 @@ func (r *receiver) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	stream, name := r.Space.stream(), token(string(r.box.Lane))
+	stream, name := r.Space.stream(), token(string(r.intake.Box.Lane))
 	consumer, err := r.js.Consumer(ctx, stream, name)
 	missing := errors.Is(err, jetstream.ErrConsumerNotFound)
 	if err == nil && consumer.CachedInfo().NumAckPending > 0 {
@@ -106,26 +114,21 @@ func (r *receiver) consumer(ctx context.Context) (jetstream.Consumer, error) {
 }
 
 // store appends the new lines of some messages, and only then acknowledges them.
-func (r *receiver) store(msgs []jetstream.Msg) (err error) {
+func (r *receiver) store(msgs []jetstream.Msg) error {
 	for _, msg := range msgs {
 		if meta, err := msg.Metadata(); err != nil || meta.Sequence.Consumer != r.next || meta.NumDelivered > 1 {
 			return errOutOfStep
 		}
 		r.next++
 	}
-	if r.recent == nil {
-		if r.recent, err = lane.LoadRecent(r.box, func(line []byte) []byte { return line }); err != nil {
-			r.recent = nil
-			return err
+	err := r.intake.Take(func(isNew func([]byte) bool) error {
+		var lines []byte
+		for _, msg := range msgs {
+			lines = r.appendNew(lines, msg, isNew)
 		}
-	}
-	var lines []byte
-	for _, msg := range msgs {
-		lines = r.appendNew(lines, msg)
-	}
-	// Even with nothing new: the lines may be there from an append that died before its fsync.
-	if err := r.box.AppendAgain(lines); err != nil {
-		r.recent = nil
+		return r.intake.Box.AppendAgain(lines)
+	})
+	if err != nil {
 		return err
 	}
 	for _, msg := range msgs {
@@ -136,7 +139,7 @@ func (r *receiver) store(msgs []jetstream.Msg) (err error) {
 	return nil
 }
 
-func (r *receiver) appendNew(lines []byte, msg jetstream.Msg) []byte {
+func (r *receiver) appendNew(lines []byte, msg jetstream.Msg, isNew func([]byte) bool) []byte {
 	parts := strings.Split(msg.Subject(), ".")
 	for line := range inbox.Split(0, msg.Data()) {
 		m := inbox.Parse(line.Text)
@@ -145,8 +148,7 @@ func (r *receiver) appendNew(lines []byte, msg jetstream.Msg) []byte {
 			r.log.Error().Str("subject", msg.Subject()).Err(line.Fault).Msg("refused a line")
 		case token(m.From()) != parts[len(parts)-2]:
 			r.log.Error().Str("subject", msg.Subject()).Str("from_lane", lane.Sender(m)).Msg("refused a line whose from_lane is not its subject's")
-		// The whole line is the key, since a script may give two messages one id.
-		case m.ID == "" || r.recent.Add(line.Text):
+		case m.ID == "" || isNew(line.Text):
 			lines = append(append(lines, line.Text...), '\n')
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/lane"
 )
@@ -125,4 +126,26 @@ func (w *waitFlag) Set(s string) (err error) {
 		return errors.New("give a time such as 30s, 5m or 1h")
 	}
 	return nil
+}
+
+// An allowFlag is --allow, which may be given more than once.
+type allowFlag []string
+
+func (a *allowFlag) register(g *globals, cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar((*[]string)(a), "allow", nil, "admit only these `senders`, as a,b (default all)")
+	_ = cmd.RegisterFlagCompletionFunc("allow", g.completeLanes)
+}
+
+// session returns the settings of a new session under name.
+func (a allowFlag) session(s lane.Settings, name inbox.Name) (lane.Settings, error) {
+	if s = s.Running(name); a == nil {
+		return s, nil
+	}
+	text := strings.Join(a, ",")
+	s.Allow, s.AllowOf = allowlist.Parse(text), name
+	if s.Allow.Open() && !strings.Contains(text, "*") {
+		return s, usagef("--allow names nobody; give lanes as a,b or '*' for all")
+	}
+	_, err := parseNames(s.Allow)
+	return s, err
 }

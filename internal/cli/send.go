@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -59,6 +60,10 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 func (f *sendFlags) compose(args []string) error {
 	if len(args) == 0 || len(args) == 1 && isTerminal(os.Stdin) {
 		return usagef("give a target and a text, as in: sidedoor send dev \"hello\"")
+	}
+	names := slices.DeleteFunc(strings.Split(args[0], ","), func(s string) bool { return strings.Trim(s, "* ") == "" })
+	if _, err := parseNames(names); err != nil {
+		return err
 	}
 	for _, entry := range f.meta {
 		key, value, ok := strings.Cut(entry, "=")

@@ -17,7 +17,7 @@ func serve(d daemon) error {
 	// for waking a thread that finds nothing to do.
 	runtime.GOMAXPROCS(1)
 	s := d.settings
-	if s.Live() && s.Name == "" {
+	if s.Receives() && s.Name == "" {
 		return fmt.Errorf("%s=1 needs a lane name, or every such session would share one inbox; set %s", lane.EnvInject, lane.EnvName)
 	}
 	s = s.Running(cmp.Or(s.Name, lane.DefaultName))
@@ -29,14 +29,14 @@ func serve(d daemon) error {
 	switch {
 	case isTerminal(os.Stdin):
 		warn("waiting for an MCP host on stdin (Ctrl-C ends it); for the commands, see 'sidedoor help'")
-	case s.Live():
+	case s.Receives():
 		log.Info().Str("folder", string(s.Folder)).Stringer("allow", s.AllowlistFor(s.Name)).Msg("live")
 	default:
 		log.Info().Str("folder", string(s.Folder)).Msg("send-only")
 	}
 
 	options := server.Options{Lane: lane.New(s, log), Version: version(), In: os.Stdin, Out: os.Stdout, Log: log}
-	if program := os.Getenv(host.EnvCodex); program != "" && s.Live() {
+	if program := os.Getenv(host.EnvCodex); program != "" && s.Receives() {
 		options.Waker = host.StartCodexWaker(d.ctx, options.Lane, program, log)
 	}
 	return server.Run(d.ctx, options)

@@ -93,7 +93,7 @@ func codexLaunch(h Host, w Wiring, l *Launch) error {
 	if len(l.Args) == 0 && l.unread.Count > 0 {
 		l.Args = []string{l.unread.Notice()}
 	} else if len(l.Args) == 0 {
-		l.Note = "Codex can be woken once it has had a prompt; mail waits until then"
+		l.Notes = append(l.Notes, "Codex can be woken once it has had a prompt; mail waits until then")
 	}
 	l.Args = append(flags, l.Args...)
 	return nil

@@ -13,10 +13,10 @@ import (
 
 // A Launch is a host's command line, wired as a lane.
 type Launch struct {
-	Path string
-	Args []string // without the program's name
-	Env  []string
-	Note string // what the user should know first
+	Path  string
+	Args  []string // without the program's name
+	Env   []string
+	Notes []string // what the user should know first
 
 	unread lane.Unread
 }
@@ -38,10 +38,13 @@ func Prepare(l *lane.Lane, command []string) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
+	launch := &Launch{Path: path, Args: command[1:], Env: os.Environ()}
+	if old, _ := l.Box().Card(); old != nil && !old.Allow.Open() && w.Allow.Open() {
+		launch.Notes = []string{fmt.Sprintf("lane %s now admits everyone; last time it had --allow %s", l.Name, old.Allow)}
+	}
 	if err := l.Reserve(); err != nil {
 		return nil, err
 	}
-	launch := &Launch{Path: path, Args: command[1:], Env: os.Environ()}
 	for name, value := range w.env() {
 		launch.Env = slices.DeleteFunc(launch.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 		launch.Env = append(launch.Env, name+"="+value)

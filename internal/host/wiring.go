@@ -120,8 +120,8 @@ func (t hookTable) add(event string, h handler) {
 // everyHook sets one handler on each of the host's events, if it gets hooks.
 func everyHook(h Host, w Wiring, with handler) hookTable {
 	table := hookTable{}
-	for _, hook := range h.hooks {
-		if w.hooked() {
+	if w.hooked() {
+		for _, hook := range h.hooks {
 			table.add(hook.event, with)
 		}
 	}

@@ -43,7 +43,7 @@ func (w *Writer) answer(id ID, key string, body any) error {
 // Params append themselves as compact JSON.
 type Params interface{ AppendJSON(dst []byte) []byte }
 
-// Notify sends one notification for each of params, all in one write. The
+// Notify sends one notification for each of params, with nothing between them. The
 // method must need no escaping.
 func Notify[P Params](w *Writer, method string, params []P) error {
 	w.mu.Lock()
@@ -58,10 +58,13 @@ func Notify[P Params](w *Writer, method string, params []P) error {
 	return w.flush()
 }
 
-func (w *Writer) flush() error {
-	w.writes.Add(1)
-	defer w.writes.Add(1)
-	_, err := w.out.Write(w.buf.Bytes())
+// flush writes in pieces, so that Writing can tell a slow peer from a stuck one.
+func (w *Writer) flush() (err error) {
+	for w.buf.Len() > 0 && err == nil {
+		w.writes.Add(1)
+		_, err = w.out.Write(w.buf.Next(32 << 10))
+		w.writes.Add(1)
+	}
 	return err
 }
 

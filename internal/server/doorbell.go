@@ -8,7 +8,6 @@ import (
 
 // ring pushes doorbells until the host stops asking or listening.
 func (s *server) ring() {
-	s.parentCheck.Stop() // push sees to it now, and an idle lane wakes less often
 	if err := s.session.Ring(s.open, s.push); err != nil {
 		s.stop(err)
 	}
@@ -19,6 +18,7 @@ func (s *server) push(bells []sanitize.Doorbell) error {
 		return errOrphaned
 	}
 	if len(bells) == 0 {
+		s.parentCheck.Reset(parentCheckEvery) // while the polls come, no other timer need wake an idle lane
 		return nil
 	}
 	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)

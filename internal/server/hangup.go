@@ -6,6 +6,8 @@ import (
 	"time"
 )
 
+const parentCheckEvery = time.Second
+
 var errOrphaned = errors.New("the host's process has ended")
 
 // orphaned catches a host that died while some other process holds its pipes open.

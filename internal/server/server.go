@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sidedoor/inbox"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
 )
@@ -64,8 +65,8 @@ var errStuck = errors.New("the host has hung up and is not reading")
 // Run serves until ctx ends or the host goes away. The process should exit
 // then: goroutines blocked on stdio cannot be stopped.
 func Run(ctx context.Context, o Options) (err error) {
-	s := &server{Options: o, out: jsonrpc.NewWriter(o.Out), parent: os.Getppid(), parentCheck: time.NewTicker(time.Second)}
-	if o.Lane.Live() {
+	s := &server{Options: o, out: jsonrpc.NewWriter(o.Out), parent: os.Getppid(), parentCheck: time.NewTicker(parentCheckEvery)}
+	if o.Lane.Receives() {
 		if s.session, err = o.Lane.Join(); err != nil {
 			return err
 		}
@@ -102,7 +103,7 @@ func Run(ctx context.Context, o Options) (err error) {
 
 // serve handles requests in order, until stdin ends.
 func (s *server) serve() {
-	in := jsonrpc.NewReader[params](s.In, "a message holds at most 1,000,000 bytes, so write it to a file and send the file's path")
+	in := jsonrpc.NewReader[params](s.In, inbox.ErrTooLarge.Error())
 	for s.running.Err() == nil {
 		req, err := in.Next()
 		if err != nil {

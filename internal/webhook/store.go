@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"sidedoor/inbox"
@@ -20,11 +19,12 @@ const maxInline = 8 << 10
 
 // A store turns each delivery into one message.
 type store struct {
-	lane *lane.Lane
-	to   inbox.Name
+	lane   *lane.Lane
+	intake lane.Intake
+}
 
-	mu     sync.Mutex
-	recent *lane.Recent // nil when it must be read from the inbox
+func newStore(from *lane.Lane, to inbox.Name) *store {
+	return &store{from, lane.Intake{Box: from.Folder.Box(to), Key: func(line []byte) []byte { return []byte(inbox.Parse(line).ID) }}}
 }
 
 type result struct {
@@ -35,29 +35,23 @@ type result struct {
 	Warning  string     `json:"warning,omitzero"`
 }
 
-func (s *store) put(header http.Header, body []byte) (_ result, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer func() {
-		if err != nil {
-			s.recent = nil
-		}
-	}()
-	box := s.lane.Folder.Box(s.to)
-	letter := lane.Letter{Target: string(s.to), ID: inbox.NewID()}
-	if delivery := cmp.Or(header.Get("X-GitHub-Delivery"), header.Get("Idempotency-Key")); delivery != "" {
-		if s.recent == nil {
-			if s.recent, err = lane.LoadRecent(box, func(line []byte) []byte { return []byte(inbox.Parse(line).ID) }); err != nil {
-				return result{}, err
-			}
-		}
-		letter.ID = inbox.DerivedID(delivery)
-		if !s.recent.Add([]byte(letter.ID)) {
-			// The first may have died before its fsync.
-			return result{OK: true, ID: letter.ID, Repeated: true}, box.Append(nil)
-		}
-		letter.Meta = letter.Meta.With(inbox.StringField("delivery", brief(delivery)))
+func (s *store) put(header http.Header, body []byte) (r result, err error) {
+	delivery := cmp.Or(header.Get("X-GitHub-Delivery"), header.Get("Idempotency-Key"))
+	if delivery == "" {
+		return s.send(lane.Letter{ID: inbox.NewID()}, header, body)
 	}
+	letter := lane.Letter{ID: inbox.DerivedID(delivery), Meta: inbox.Meta{inbox.StringField("delivery", brief(delivery))}}
+	err = s.intake.Take(func(isNew func([]byte) bool) (err error) {
+		if r = (result{OK: true, ID: letter.ID, Repeated: true}); isNew([]byte(letter.ID)) {
+			r, err = s.send(letter, header, body)
+		}
+		return err
+	})
+	return r, err
+}
+
+func (s *store) send(letter lane.Letter, header http.Header, body []byte) (result, error) {
+	box := s.intake.Box
 	event := header.Get("X-GitHub-Event")
 	if event != "" {
 		letter.Meta = letter.Meta.With(inbox.StringField("event", brief(event)))
@@ -73,7 +67,7 @@ func (s *store) put(header http.Header, body []byte) (_ result, err error) {
 		text += " (full body: " + path + ")"
 		letter.Meta = letter.Meta.With(inbox.StringField("body_path", path))
 	}
-	letter.Text = sanitize.NewText(text)
+	letter.Target, letter.Text = string(box.Lane), sanitize.NewText(text)
 	receipts, err := s.lane.Send(letter)
 	if err != nil {
 		return result{}, err

@@ -52,12 +52,12 @@ type handler struct {
 	Options
 	reading chan struct{}
 	limiter *rate.Limiter
-	store   store
+	store   *store
 }
 
 // Serve answers on listener until ctx ends, then finishes the requests under way.
 func Serve(ctx context.Context, listener net.Listener, o Options) error {
-	h := &handler{Options: o, reading: make(chan struct{}, maxReading), limiter: rate.NewLimiter(perSecond, burst), store: store{lane: o.Lane, to: o.To}}
+	h := &handler{Options: o, reading: make(chan struct{}, maxReading), limiter: rate.NewLimiter(perSecond, burst), store: newStore(o.Lane, o.To)}
 	server := &http.Server{Handler: h, ReadTimeout: readTimeout, WriteTimeout: 3 * readTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: stdlog.New(o.Log, "", 0)}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

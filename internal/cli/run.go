@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/host"
+	"sidedoor/lane"
+)
+
+func runCommand(g *globals) *cobra.Command {
+	var allow allowFlag
+	cmd := &cobra.Command{
+		Use:   "run LANE [-- HOST ARGS...]",
+		Short: "Start Claude Code, Codex or any program as a lane",
+		Long: `Start a host as a lane: claude unless another is named. Claude Code and Codex
+get the server, hooks that wake them, and leave to use the tools, all by flags.
+Any other program gets the lane's environment. No file of yours is edited.`,
+		Example: `  sidedoor run arch
+  sidedoor run arch -- --model opus
+  sidedoor run dev --allow arch,test,human -- codex
+  sidedoor run ci -- ./watch-builds.sh`,
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: g.completeFirstLane,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
+				return usagef("name the lane, as in: sidedoor run dev")
+			}
+			name, err := inbox.ParseName(args[0])
+			if err != nil {
+				return usageError{err}
+			}
+			s, err := g.settings()
+			if err == nil {
+				s, err = allow.session(s, name)
+			}
+			if err != nil {
+				return err
+			}
+			launch, err := host.Prepare(lane.New(s, zerolog.Nop()), args[1:])
+			if err != nil {
+				return err
+			}
+			for _, note := range launch.Notes {
+				warn(note)
+			}
+			code, err := launch.Exec()
+			if err != nil {
+				return err
+			}
+			return exit(code)
+		},
+	}
+	allow.register(g, cmd)
+	return cmd
+}
