@@ -35,11 +35,21 @@ func ReadValue(dec *jsontext.Decoder) (Value, error) {
 		return Value{}, err
 	}
 	lenient, _ := json.GetOption(dec.Options(), jsontext.AllowInvalidUTF8)
-	respelled := bytes.IndexByte(value, '\\') >= 0 && (bytes.Contains(value, []byte(`\u`)) || bytes.Contains(value, []byte(`\/`)))
-	if kind := value.Kind(); kind == '{' || kind == '[' || respelled || lenient {
+	if kind := value.Kind(); kind == '{' || kind == '[' || lenient || mayHideCharacters(value) {
 		value, err = jsontext.AppendFormat(nil, value, Lenient)
 	}
 	return Value{string(value)}, err
+}
+
+// mayHideCharacters looks for the two escapes that can stand for ordinary characters.
+func mayHideCharacters(value []byte) bool {
+	for i := bytes.IndexByte(value, '\\'); i >= 0; i = bytes.IndexByte(value, '\\') {
+		if value[i+1] == 'u' || value[i+1] == '/' {
+			return true
+		}
+		value = value[i+2:]
+	}
+	return false
 }
 
 // JSON returns the value as JSON.
