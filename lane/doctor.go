@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/sanitize"
 )
 
 const (
@@ -112,10 +113,10 @@ func (l *Lane) examine(status Status, f *findings) error {
 		f.add("%s", fault)
 	}
 	if passed.blocked > 0 {
-		f.add("%s; if they should be heard, restart the lane with them in --allow or %s, and 'sidedoor read --last N' shows what they sent", passed.blockedNote(), EnvAllow)
+		f.add("%s; if they should be heard, restart the lane with them in --allow or %s, and `sidedoor read --last N` shows what they sent", passed.blockedNote(), EnvAllow)
 	}
 	if spread != nil {
-		f.add("the JSON at byte %d is spread over several lines, and each counts as a message; write one object a line (jq -c), or use 'sidedoor send'", spread.Offset)
+		f.add("the JSON at byte %d is spread over several lines, and each counts as a message; write one object a line (jq -c), or use `sidedoor send`", spread.Offset)
 	}
 	if stop.Unfinished {
 		f.add("%s", unfinished(stop.Cursor))
@@ -127,21 +128,21 @@ func (l *Lane) examineUnread(status Status, modified time.Time, f *findings) {
 	if status.Unread.Count == 0 {
 		return
 	}
-	name, since := status.Lane, sentBy(status.Unread.Oldest, modified)
-	session, found, _ := l.Folder.Box(name).HostSession()
+	name, since := sanitize.ShellWord(string(status.Lane)), sentBy(status.Unread.Oldest, modified)
+	session, found, _ := l.Folder.Box(status.Lane).HostSession()
 	switch stale := time.Since(since) > staleAfter; {
 	case status.State == Unknown:
-		fix := fmt.Sprintf("start it with 'sidedoor run %s', or read it with 'sidedoor read --lane %[1]s'", name)
-		if guess := nearest(name, l.known.in(l.Folder)); guess != "" {
+		fix := fmt.Sprintf("start it with `sidedoor run %s`, or read it with `sidedoor read --lane %[1]s`", name)
+		if guess := nearest(status.Lane, l.known.in(l.Folder)); guess != "" {
 			fix = fmt.Sprintf("if the sender meant %s, send the mail again, and otherwise %s", guess, fix)
 		}
 		f.add("%s unread in an inbox that nobody reads; %s", status.Unread, fix)
 	case status.State == Live && found && session.Thread == "":
 		f.add("%s unread, and Codex cannot be woken before its first prompt; type one in its tab, and let it trust Sidedoor's hooks", status.Unread)
 	case stale && status.State == Live:
-		f.add("%s unread for %s, though the lane is live; tell its agent to call check_inbox, and start it with 'sidedoor run %s' so that hooks wake it", status.Unread, Age(since), name)
+		f.add("%s unread for %s, though the lane is live; tell its agent to call check_inbox, and start it with `sidedoor run %s` so that hooks wake it", status.Unread, Age(since), name)
 	case stale:
-		f.add("%s unread for %s, and the lane is offline; start it with 'sidedoor run %s', or read it with 'sidedoor read --lane %[3]s'", status.Unread, Age(since), name)
+		f.add("%s unread for %s, and the lane is offline; start it with `sidedoor run %s`, or read it with `sidedoor read --lane %[3]s`", status.Unread, Age(since), name)
 	}
 }
 
@@ -152,9 +153,9 @@ func examineRemote(v view, status Status, f *findings) {
 	switch {
 	case status.Unread.Count == 0:
 	case !v.Live():
-		f.add("%s unread for a lane on another machine, and no bridge runs here; start 'sidedoor bridge' with the lane in --remote", status.Unread)
+		f.add("%s unread for a lane on another machine, and no bridge runs here; start `sidedoor bridge` with the lane in --remote", status.Unread)
 	case status.State != Live:
-		f.add("%s unread for a lane on another machine, which is %s; check that NATS is up, and run 'sidedoor doctor' and a bridge with the lane in --lanes there", status.Unread, status.State)
+		f.add("%s unread for a lane on another machine, which is %s; check that NATS is up, and run `sidedoor doctor` and a bridge with the lane in --lanes there", status.Unread, status.State)
 	}
 }
 
@@ -174,7 +175,7 @@ func (l *Lane) findStrays(name inbox.Name, f *findings) {
 	}
 	shared := New(Settings{Folder: SharedFolder()}, l.log)
 	if status := shared.Status(name); status.State != Live && status.Unread.Count > 0 {
-		f.add("%s unread in %s, where this project's lanes do not look; restart the sender inside the project or with %s=%s, and read them with 'sidedoor read --dir %[2]s --lane %[5]s'",
-			status.Unread, shared.Folder, EnvDir, l.Folder, name)
+		f.add("%s unread in %s, where this project's lanes do not look; restart the sender inside the project or with %s=%s, and read them with `sidedoor read --dir %[2]s --lane %[5]s`",
+			status.Unread, shared.Folder, EnvDir, sanitize.ShellWord(string(l.Folder)), sanitize.ShellWord(string(name)))
 	}
 }

@@ -3,6 +3,7 @@ package lane
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +31,9 @@ func (l *Lane) Log(ctx context.Context, lv LogView) error {
 	var past []mark
 	for _, name := range names {
 		marks, end, err := l.recent(name, lv.Last)
+		if box := l.Folder.Box(name); err == nil && len(lv.Lanes) > 0 && !lv.Follow && end.Offset == 0 && !box.Seen() {
+			err = fmt.Errorf("lane %s has no mail and has never run in %s; 'sidedoor lanes' lists those that have", name, l.Folder)
+		}
 		if err != nil {
 			lv.Trouble(err)
 		}

@@ -24,7 +24,7 @@ func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
 	case err != nil:
 		return state, fmt.Sprintf("Cannot tell whether %s admits this sender: %v.", target, err)
 	case !v.gate.Admits(string(l.Name)):
-		return state, fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. Add %[2]s to its %s.", target, l.Name, EnvAllow)
+		return state, fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. That lane must be restarted with %[2]s in --allow or %s.", target, l.Name, EnvAllow)
 	case v.remote() != nil && slices.Contains(v.remote().Refused, string(l.Name)):
 		return state, fmt.Sprintf("NATS does not let this machine send as %s, so the bridge will not carry this message to %s.", l.Name, target)
 	case state != Unknown:
@@ -46,6 +46,8 @@ func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
 	doubt := fmt.Sprintf("No session or reader has ever been seen on lane %s in %s.", target, l.Folder)
 	if guess != "" {
 		doubt += fmt.Sprintf(" Did you mean %s?", guess)
+	} else {
+		doubt += " Check the name with 'sidedoor lanes', or start that lane."
 	}
 	return Unknown, doubt
 }

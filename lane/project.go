@@ -59,7 +59,12 @@ func gitDirs() (dirs []string) {
 				continue
 			}
 			if common := pointedAt(filepath.Join(gitDir, "commondir"), ""); common != "" {
-				return append(dirs, common)
+				// A submodule's worktree can be anywhere, but its repository lies in the project's.
+				outer, _, inside := strings.Cut(common, filepath.FromSlash("/.git/"))
+				if dirs = append(dirs, common); inside {
+					dirs = append(dirs, filepath.Join(outer, ".git"))
+				}
+				return dirs
 			}
 			dirs = append(dirs, gitDir)
 		}

@@ -46,7 +46,7 @@ type Receipt struct {
 // means that nothing was stored; a failure at one inbox is on its receipt.
 func (l *Lane) Send(letter Letter) ([]Receipt, error) {
 	if letter.Text.Size() == 0 {
-		return nil, errors.New("the text is empty; give the message to send")
+		return nil, errors.New("text is missing or empty; give the message to send")
 	}
 	targets, err := l.targets(letter.Target)
 	if err != nil {
@@ -131,7 +131,7 @@ func (l *Lane) targets(list string) ([]inbox.Name, error) {
 		}
 	}
 	if len(names) == 0 {
-		return nil, errors.New("the target is empty; name the lane to send to")
+		return nil, errors.New("target is missing or empty; name the lane to send to")
 	}
 	return names, nil
 }

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,16 +58,25 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	if err := envconfig.Process("", &env); err != nil {
 		return Settings{}, err
 	}
-	env.Dir = cmp.Or(strings.TrimSpace(dir), env.Dir)
+	dirSource := EnvDir
+	if dir = strings.TrimSpace(dir); dir != "" {
+		env.Dir, dirSource = dir, "--dir"
+	}
+	if _, err := inbox.ParseName(env.Name); err != nil && name != "" {
+		env.Name = ""
+	}
 	for _, v := range []struct {
 		name  string
 		value *string
-	}{{EnvName, &env.Name}, {EnvDir, &env.Dir}, {EnvInject, &env.Inject}, {EnvAllow, &env.Allow}, {EnvBurst, &env.Burst}} {
+	}{{EnvName, &env.Name}, {dirSource, &env.Dir}, {EnvInject, &env.Inject}, {EnvAllow, &env.Allow}, {EnvBurst, &env.Burst}} {
 		if *v.value = strings.TrimSpace(*v.value); strings.Contains(*v.value, "${") {
 			return Settings{}, fmt.Errorf("%s is %q, which was never expanded; set the variable that it refers to, or write the value out", v.name, *v.value)
 		}
 	}
 
+	if strings.Contains(env.Allow, `"`) {
+		return Settings{}, fmt.Errorf("%s is %s, and no lane's name holds a quote; write plain names, as in arch,test", EnvAllow, env.Allow)
+	}
 	s := Settings{Inject: env.Inject, Allow: allowlist.Parse(env.Allow)}
 	var err error
 	if env.Name != "" {
@@ -79,7 +89,7 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 		return Settings{}, fmt.Errorf("%s is %q; use a whole number, or 0 to ring every line", EnvBurst, env.Burst)
 	}
 	if s.Folder, err = findFolder(env.Dir); err != nil {
-		return Settings{}, fmt.Errorf("%s is %q: %w; give the folder's full path", EnvDir, env.Dir, err)
+		return Settings{}, fmt.Errorf("%s is %q: %w; give the folder's full path", dirSource, env.Dir, err)
 	}
 	if env.Container != "" {
 		err = s.Folder.CheckMount()
@@ -120,6 +130,8 @@ func findFolder(dir string) (inbox.Folder, error) {
 			return folder, nil
 		}
 		return SharedFolder(), nil
+	case strings.HasPrefix(dir, "$"):
+		return "", errors.New("the variable in it was never expanded")
 	case dir == "~" || strings.HasPrefix(dir, "~/"):
 		home, err := os.UserHomeDir()
 		if err != nil {

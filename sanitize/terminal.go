@@ -44,3 +44,12 @@ func respell(s string, spell func(rune) string) string {
 	}
 	return out.String()
 }
+
+// ShellWord makes word one argument to a POSIX shell.
+func ShellWord(word string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@"
+	if word != "" && strings.Trim(word, safe) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -148,4 +149,15 @@ func (a allowFlag) session(s lane.Settings, name inbox.Name) (lane.Settings, err
 	}
 	_, err := parseNames(s.Allow)
 	return s, err
+}
+
+// adviseOnFlags adds advice to the error for an unknown flag, in a command whose
+// other arguments are easily taken for flags.
+func adviseOnFlags(cmd *cobra.Command, advice string) {
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if strings.HasPrefix(err.Error(), "unknown") {
+			return fmt.Errorf("%w; %s", err, advice)
+		}
+		return err
+	})
 }

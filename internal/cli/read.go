@@ -18,6 +18,13 @@ Nothing is marked unless all of it was written. Exits 3 if there is none.`,
 		Example: `  sidedoor read
   sidedoor read --lane omega --wait 10m --json
   sidedoor read --lane dev --last 5`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usagef("read takes no arguments; to read as a lane, write --lane %s", args[0])
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("last") && (options.Last < 1 || wait.Duration > 0) {
 				return usagef("--last takes a number from 1 up, and does not go with --wait")

@@ -27,6 +27,9 @@ Any other program gets the lane's environment. No file of yours is edited.`,
 			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 				return usagef("name the lane, as in: sidedoor run dev")
 			}
+			if cmd.ArgsLenAtDash() > 1 {
+				return usagef(`%q stands before "--"; write --allow as a,b with no spaces, and the host's command after "--"`, args[1])
+			}
 			name, err := inbox.ParseName(args[0])
 			if err != nil {
 				return usageError{err}
@@ -52,6 +55,7 @@ Any other program gets the lane's environment. No file of yours is edited.`,
 			return exit(code)
 		},
 	}
+	adviseOnFlags(cmd, `put "--" before the host's own flags`)
 	allow.register(g, cmd)
 	return cmd
 }

@@ -48,6 +48,7 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 			return f.send(cmd.Context(), l)
 		},
 	}
+	adviseOnFlags(cmd, `put "--" before a text that holds a dash at the start of a word`)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.meta, "meta", nil, "add a meta entry, as `key=value` (repeatable)")
 	flags.StringVar(&f.letter.ReplyTo, "reply-to", "", "the `id` of the message that this answers")
@@ -58,8 +59,11 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 }
 
 func (f *sendFlags) compose(args []string) error {
-	if len(args) == 0 || len(args) == 1 && isTerminal(os.Stdin) {
+	if len(args) == 0 || len(args) == 1 && isTerminal(os.Stdin) || args[0] == "" {
 		return usagef("give a target and a text, as in: sidedoor send dev \"hello\"")
+	}
+	if len(args) > 2 && args[len(args)-1] == "-" {
+		return usagef(`give either a text or "-" for stdin, not both`)
 	}
 	names := slices.DeleteFunc(strings.Split(args[0], ","), func(s string) bool { return strings.Trim(s, "* ") == "" })
 	if _, err := parseNames(names); err != nil {
@@ -129,7 +133,9 @@ func (f *sendFlags) report(out *screen, receipts []lane.Receipt) (err error) {
 		case r.OK:
 			warn(stored + "; waiting for the reply")
 		}
-		err = errors.Join(err, out.Flush())
+		if failed := out.Flush(); failed != nil && r.OK {
+			warn(stored + ", but that cannot be printed: " + failed.Error()) // and is no reason to send again
+		}
 		if r.Warning != "" {
 			warn("warning: " + r.Warning)
 		}

@@ -4,8 +4,9 @@ package host
 
 import (
 	"fmt"
-	"strings"
 	"syscall"
+
+	"sidedoor/sanitize"
 )
 
 // Exec replaces this process with the host, and so returns only an error.
@@ -14,11 +15,4 @@ func (l *Launch) Exec() (code int, err error) {
 	return 0, fmt.Errorf("cannot run %s: %w", l.Path, err)
 }
 
-// quote makes word one argument to a shell.
-func quote(word string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@"
-	if word != "" && strings.Trim(word, safe) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
+func quote(word string) string { return sanitize.ShellWord(word) }

@@ -47,7 +47,7 @@ func Named(name string) (Host, error) {
 			return h, nil
 		}
 	}
-	return Host{}, fmt.Errorf("%q is not a host; name one of: %s", name, strings.Join(Names(), ", "))
+	return Host{}, fmt.Errorf("name one of the hosts %s; got %q", strings.Join(Names(), ", "), name)
 }
 
 // Config returns the wiring as text to paste, and says where.

@@ -32,7 +32,7 @@ func Prepare(l *lane.Lane, command []string) (*Launch, error) {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; install it, or name another host after --", err)
+		return nil, fmt.Errorf("%w; install it or make it executable, and put a prompt after the host's name: -- claude \"…\"", err)
 	}
 	w, err := NewWiring(l.Settings)
 	if err != nil {

@@ -50,7 +50,7 @@ func (r *Reader[P]) Next() (Request[P], error) {
 		line, cut, err := r.readLine()
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if cut {
-			message := fmt.Sprintf("the request is over the limit of %d MiB; %s", MaxRequest>>20, r.tooLarge)
+			message := fmt.Sprintf("a request over %d MiB is not parsed: %s", MaxRequest>>20, r.tooLarge)
 			return Request[P]{ID: salvageID(line), Err: &Error{InvalidRequest, message}}, nil
 		}
 		if len(line) > 0 {
