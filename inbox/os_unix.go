@@ -68,5 +68,8 @@ func (f Folder) sync() error {
 		return err
 	}
 	defer dir.Close()
-	return dir.Sync()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) { // as a VM's shared folders answer
+		return err
+	}
+	return nil
 }

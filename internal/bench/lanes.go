@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 	"time"
 
 	"sidedoor/internal/mcpclient"
@@ -21,6 +23,8 @@ func lanes() {
 	waits := sendToWaitingCheck()
 	row("Send to a waiting `check_inbox`'s result: p50", figure(median(waits), "ms"), "2 ms")
 	row("The same, p99", figure(quantile(waits, 0.99), "ms"), "")
+	row("Exit at the end of stdin, with stdout full", figure(timeExit(func(c *mcpclient.Client) error { return c.Stdin.Close() }), "ms"), "100 ms")
+	row("Exit at SIGTERM, with stdout full", figure(timeExit(func(c *mcpclient.Client) error { return c.Cmd.Process.Signal(syscall.SIGTERM) }), "ms"), "100 ms")
 	row("Idle CPU of a live lane", fmt.Sprintf("%.3f%%", idleCPU()), "0.05%")
 }
 
@@ -50,6 +54,21 @@ func sendToWaitingCheck() []float64 {
 		must(reader.Begin("tools/call", mcpclient.ToolCall{Name: "check_inbox", Arguments: mcpclient.Check{WaitSeconds: 10}}))
 		return timeArrival(sender, reader, "1 message.")
 	})
+}
+
+// timeExit returns the slowest of several stops of a server whose host is not reading.
+func timeExit(end func(*mcpclient.Client) error) float64 {
+	return slices.Max(sample(7, func() float64 {
+		dir := scratch(*disk)
+		appendMail(dir, mail(1000))
+		reader := sidedoor().start(dir, "reader", true)
+		defer stop(reader)
+		time.Sleep(warmUp)
+		return ms(func() {
+			check(end(reader))
+			must(reader.Cmd.Process.Wait())
+		})
+	}))
 }
 
 // idleCPU returns a percentage of one core, over 20 s.

@@ -3,8 +3,13 @@
 package blackbox
 
 import (
+	"crypto/ed25519"
+	cryptorand "crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -246,4 +251,40 @@ func TestALaneThatMovesAwayKeepsItsAllowlist(t *testing.T) {
 	w.Append("dev", line("stray", "SECRET"))
 	w.Says(&newBridge(w, "nats://"+freeAddress(w), "arch", "dev").start().Output, "waiting for NATS")
 	assert.Contains(t, w.OK("log"), "blocked")
+}
+
+// selfSigned writes a key, and a certificate for loopback that is its own authority.
+func selfSigned(w lanetest.World) (certFile, keyFile string) {
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(w, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	cert, err := x509.CreateCertificate(cryptorand.Reader, template, template, public, private)
+	require.NoError(w, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	require.NoError(w, err)
+	certFile, keyFile = filepath.Join(w.TempDir(), "cert.pem"), filepath.Join(w.TempDir(), "key.pem")
+	w.Write(certFile, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})))
+	w.Write(keyFile, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	return certFile, keyFile
+}
+
+func TestTLSAndATokenComeFromTheNATSVariables(t *testing.T) {
+	w := lanetest.New(t)
+	cert, key := selfSigned(w)
+	server, url := newNATS(w, fmt.Sprintf("tls { cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true }\nauthorization { token: SECRET }", cert, key))
+	server.start().await()
+	bridge := func(env ...string) *lanetest.Buffer {
+		cmd := w.Command("bridge", "--lanes", "dev")
+		cmd.Env = append(append(cmd.Env, "NATS_URL="+url, "NATS_TOKEN=SECRET"), env...)
+		return &w.Spawn(cmd).Output
+	}
+	w.Says(bridge(), "cannot use NATS")
+	w.Says(bridge("NATS_CA="+cert+".missing"), "cannot use NATS")
+	w.Says(bridge("NATS_CA="+cert, "NATS_CERT="+cert, "NATS_KEY="+key), "bridging")
+
+	help := w.Command("bridge", "--help")
+	help.Env = append(help.Env, "NATS_TOKEN=SECRET")
+	said, err := help.Output()
+	require.NoError(t, err)
+	assert.NotContains(t, string(said), "SECRET")
 }
