@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -124,14 +125,20 @@ func (f *File) Read(from Cursor) (Batch, error) {
 	}
 }
 
-// readAt returns size bytes, or fewer at the end of the file.
+// readAt returns size bytes, or fewer at the end of the file. It avoids ReadAt,
+// which follows a short read with another: the file may have been rewritten in
+// between, and the two would splice half an old line to half a new one.
 func (f *File) readAt(offset int64, size int) ([]byte, error) {
-	if f.file == nil || offset > 1<<62 { // no file is that long, and the kernel would refuse
+	if f.file == nil {
 		return nil, nil
 	}
 	f.buf = slices.Grow(f.buf[:0], size)[:size]
-	n, err := f.file.ReadAt(f.buf, offset)
-	if errors.Is(err, io.EOF) {
+	n := 0
+	_, err := f.file.Seek(offset, io.SeekStart)
+	if err == nil {
+		n, err = f.file.Read(f.buf)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EINVAL) { // for an offset that no file can reach
 		err = nil
 	}
 	return f.buf[:n], err

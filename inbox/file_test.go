@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -218,4 +219,35 @@ func TestAskingWhetherALaneIsLiveDisturbsNobody(t *testing.T) {
 		})
 	}
 	askers.Wait()
+}
+
+func TestARewriteNeverSplicesTwoLines(t *testing.T) {
+	box := boxWith(t, "")
+	writer, err := os.OpenFile(box.Path, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	defer writer.Close()
+	file, err := box.Open()
+	require.NoError(t, err)
+	defer file.Close()
+
+	var done atomic.Bool
+	go func() {
+		defer done.Store(true)
+		for range 20_000 {
+			for _, text := range []string{"half", "a whole line\n"} {
+				_ = writer.Truncate(0)
+				_, _ = writer.WriteAt([]byte(text), 0)
+			}
+		}
+	}()
+	seen := map[string]bool{}
+	for !done.Load() {
+		batch, err := file.Read(inbox.Cursor{})
+		require.NoError(t, err)
+		for _, line := range batch.Lines {
+			seen[string(line.Text)] = true
+		}
+	}
+	delete(seen, "a whole line")
+	assert.Empty(t, seen)
 }

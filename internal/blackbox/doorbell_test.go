@@ -207,6 +207,13 @@ func TestABadOffsetMeansFromTheStart(t *testing.T) {
 	}
 }
 
+func TestAnOffsetPastAnyFileMeansFromTheStart(t *testing.T) {
+	w := lanetest.New(t)
+	w.Append("dev", line("arch", "one"))
+	w.Write(w.Offset("dev"), `{"offset":9223372036854775807,"hash":"1"}`)
+	w.Live("dev").Hears("one")
+}
+
 func TestTheGateSeesTheRawSender(t *testing.T) {
 	w := lanetest.New(t)
 	w.Append("dev", "\ufeff"+strings.Replace(line("arch", "marked"), "\n", "\r\n", 1)+

@@ -9,9 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/stretchr/testify/require"
 
 	"sidedoor/internal/lanetest"
 )
@@ -34,11 +34,17 @@ func serveNATS(config string) error {
 	return nil
 }
 
-func freeAddress(w lanetest.World) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(w, err)
-	defer listener.Close()
-	return listener.Addr().String()
+var portsGiven atomic.Int32
+
+// freeAddress never gives a port twice, nor one that the kernel hands out, since
+// a port stands free whenever its server has been killed.
+func freeAddress(w lanetest.World) (address string) {
+	w.Until("a port is free", func() bool {
+		address = fmt.Sprint("127.0.0.1:", 12_000+os.Getpid()%100*200+int(portsGiven.Add(1)))
+		listener, err := net.Listen("tcp", address)
+		return err == nil && listener.Close() == nil
+	})
+	return address
 }
 
 // A service is a process that a test kills and starts again.
