@@ -129,7 +129,6 @@ func (l *Lane) examineUnread(status Status, modified time.Time, f *findings) {
 		return
 	}
 	name, since := sanitize.ShellWord(string(status.Lane)), sentBy(status.Unread.Oldest, modified)
-	session, found, _ := l.Folder.Box(status.Lane).HostSession()
 	switch stale := time.Since(since) > staleAfter; {
 	case status.State == Unknown:
 		fix := fmt.Sprintf("start it with `sidedoor run %s`, or read it with `sidedoor read --lane %[1]s`", name)
@@ -137,7 +136,7 @@ func (l *Lane) examineUnread(status Status, modified time.Time, f *findings) {
 			fix = fmt.Sprintf("if the sender meant %s, send the mail again, and otherwise %s", guess, fix)
 		}
 		f.add("%s unread in an inbox that nobody reads; %s", status.Unread, fix)
-	case status.State == Live && found && session.Thread == "":
+	case status.State == Live && awaitsFirstPrompt(l.Folder.Box(status.Lane)):
 		f.add("%s unread, and Codex cannot be woken before its first prompt; type one in its tab, and let it trust Sidedoor's hooks", status.Unread)
 	case stale && status.State == Live:
 		f.add("%s unread for %s, though the lane is live; tell its agent to call check_inbox, and start it with `sidedoor run %s` so that hooks wake it", status.Unread, Age(since), name)

@@ -52,6 +52,12 @@ func (l *Lane) outlook(target inbox.Name, replyTo string) (State, string) {
 	return Unknown, doubt
 }
 
+// awaitsFirstPrompt reports whether a live lane's host has no conversation to wake.
+func awaitsFirstPrompt(box inbox.Box) bool {
+	session, found, _ := box.HostSession()
+	return found && session.Thread == ""
+}
+
 // authorOf looks through our recent mail for who sent the message with an id,
 // and for any message from target.
 func (l *Lane) authorOf(id string, target inbox.Name) (author inbox.Name, targetWrote bool) {

@@ -78,6 +78,9 @@ func (l *Lane) Send(letter Letter) ([]Receipt, error) {
 		// The outlook comes second so that the target's doorbell does not wait for it.
 		var doubt string
 		r.State, doubt = l.outlook(target, replyTo)
+		if doubt == "" && r.State == Live && awaitsFirstPrompt(box) {
+			doubt = fmt.Sprintf("Lane %s is a Codex that cannot be woken yet. The message waits until someone gives it a prompt.", target)
+		}
 		r.OK, r.ID, r.Warning = true, message.ID, strings.TrimSpace(doubt+" "+unrungKeys(message.Meta))
 	}
 	return receipts, nil

@@ -43,7 +43,8 @@ func TestCodexIsQueuedOnlyWhenIdleWithMailUnread(t *testing.T) {
 	const second = "queue --thread by-hook --message Sidedoor: 1 unread; check_inbox returns them.\n"
 
 	dev := w.Live("dev", "SIDEDOOR_CODEX="+codex)
-	w.Append("dev", line("arch", "one")+line("arch", "two"))
+	w.Append("dev", line("arch", "one"))
+	assert.Contains(t, w.SendOnly("arch").Send("dev", "two").Warning, "gives it a prompt")
 	dev.Hears("one", "two")
 	assert.Contains(t, w.Run("", "doctor").Stdout, "before its first prompt")
 	_, err := dev.Request("tools/call", jsontext.Value(`{"name":"list_lanes","_meta":{"threadId":"by-call"}}`))
