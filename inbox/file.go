@@ -11,8 +11,12 @@ import (
 	"time"
 )
 
-// chunk is how much of an inbox one Batch covers, unless a line is longer.
-const chunk = 16 << 10
+// A Batch is what a crash can repeat, and what shares one write and one
+// journal entry. It has at most batchLines, within a chunk unless one is longer.
+const (
+	batchLines = 128
+	chunk      = 32 << 10
+)
 
 // A File is an inbox opened for reading. It stays with the file that it opened,
 // even if that is renamed or removed.
@@ -59,7 +63,7 @@ type Batch struct {
 	Lines      []Line
 	Start, End Cursor // equal when there was nothing to pass
 	Restarted  bool   // the cursor did not fit this file, so Start is the file's
-	Last       bool   // the read reached the end of the file
+	Last       bool   // no whole line follows End
 	Unfinished bool   // what follows End is a line without its newline
 
 	base int64  // where data stands in the file
@@ -103,9 +107,8 @@ func (f *File) Read(from Cursor) (Batch, error) {
 			if skipping {
 				first = bytes.IndexByte(ahead, '\n') + 1
 			}
-			f.lines = slices.AppendSeq(f.lines[:0], Split(b.Start.Offset+int64(first), ahead[first:end]))
-			b.Lines = f.lines
-			b.End = cursorAfter(b.base, b.data[:behind+end])
+			b.fill(f.lines[:0], behind+first, behind+end)
+			f.lines = b.Lines
 		case skipping:
 			b.End = cursorAfter(b.base, b.data)
 		case len(ahead) > MaxLine+window: // leaving room for what trim removes
@@ -123,6 +126,18 @@ func (f *File) Read(from Cursor) (Batch, error) {
 		}
 		return b, nil
 	}
+}
+
+// fill takes the batch's lines from data[from:to].
+func (b *Batch) fill(lines []Line, from, to int) {
+	for line := range Split(b.base+int64(from), b.data[from:to]) {
+		if len(lines) == batchLines {
+			to, b.Last = int(line.Offset-b.base), false
+			break
+		}
+		lines = append(lines, line)
+	}
+	b.Lines, b.End = lines, cursorAfter(b.base, b.data[:to])
 }
 
 // readAt returns size bytes, or fewer at the end of the file. It avoids ReadAt,

@@ -64,7 +64,7 @@ func TestAStopInMidBurstSkipsNothing(t *testing.T) {
 			second := w.Live("dev", ringEach)
 			resumed := slices.Index(texts, second.Bell().Content)
 			assert.LessOrEqual(t, resumed, heard)
-			assert.Less(t, heard-resumed, 100, "at most one batch repeats")
+			assert.LessOrEqual(t, heard-resumed, 128, "at most one batch repeats")
 			second.Hears(texts[resumed+1:]...)
 		})
 	}

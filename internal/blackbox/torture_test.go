@@ -163,7 +163,7 @@ func TestNoAcknowledgedMessageIsLostThroughKills(t *testing.T) {
 		if len(texts) > 0 {
 			from := place[texts[0]]
 			require.LessOrEqual(t, from, next)
-			require.LessOrEqual(t, len(strings.Join(stored[from:next], "")), 32<<10)
+			require.LessOrEqual(t, next-from, 128)
 			require.Equal(t, stored[from:from+len(texts)], texts)
 			next, repeats = max(next, from+len(texts)), repeats+min(next-from, len(texts))
 		}
