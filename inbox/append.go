@@ -57,17 +57,20 @@ func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
 }
 
 func writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err error) {
+	if len(lines) == 0 {
+		return true, nil
+	}
 	start, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return false, err
 	}
 	data := lines
-	if len(lines) == 0 {
-		return true, nil
-	} else if !holds(file, start, nil) {
-		data = append([]byte{'\n'}, lines...)
-		if n := begun(file, start, lines); again && n > 0 {
-			data = lines[n:]
+	if !holds(file, start, nil) {
+		if again {
+			data = lines[begun(file, start, lines):]
+		}
+		if len(data) == len(lines) { // the fragment is not ours to finish
+			data = append([]byte{'\n'}, lines...)
 		}
 	}
 	if _, err := file.Write(data); err != nil {

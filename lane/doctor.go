@@ -66,6 +66,7 @@ func (l *Lane) Diagnose() ([]Status, []Finding) {
 	}
 	f.check(watcher.Err())
 
+	project, _ := projectFolder()
 	for _, status := range roster {
 		f.lane = status.Lane
 		f.check(status.Err)
@@ -73,7 +74,9 @@ func (l *Lane) Diagnose() ([]Status, []Finding) {
 		if status.Err == nil {
 			f.check(l.examine(status, &f))
 		}
-		l.findStrays(status.Lane, &f)
+		if project == l.Folder {
+			l.findStrays(status.Lane, &f)
+		}
 	}
 	return roster, f.list
 }
@@ -169,9 +172,6 @@ func sentBy(stamp, fileModified time.Time) time.Time {
 // findStrays looks for mail that went to the shared folder while its lane had
 // moved to the project's.
 func (l *Lane) findStrays(name inbox.Name, f *findings) {
-	if project, ok := projectFolder(); !ok || project != l.Folder {
-		return
-	}
 	shared := New(Settings{Folder: SharedFolder()}, l.log)
 	if status := shared.Status(name); status.State != Live && status.Unread.Count > 0 {
 		f.add("%s unread in %s, where this project's lanes do not look; restart the sender inside the project or with %s=%s, and read them with `sidedoor read --dir %[2]s --lane %[5]s`",

@@ -28,9 +28,9 @@ type bundle struct {
 // flight at a time, or a lost one could be overtaken; for speed, that message
 // holds all of its lines in the batch.
 func (b *bridge) publish(ctx context.Context, to inbox.Name, parcels []lane.Parcel) error {
-	bundles := map[string]*bundle{}
+	bundles, target := map[string]*bundle{}, token(string(to))
 	for _, p := range parcels {
-		subject := b.Space.mail(token(p.From), token(string(to)))
+		subject := b.Space.mail(token(p.From), target)
 		if bundles[subject] == nil {
 			bundles[subject] = &bundle{from: p.From}
 		}

@@ -47,10 +47,10 @@ func claudeSettings(h Host, w Wiring) claudeFile {
 }
 
 func claudeConfig(h Host, w Wiring) (text, where string, err error) {
-	file := claudeSettings(h, w)
-	where = `Put "mcpServers" in .mcp.json, and the rest in .claude/settings.local.json.`
-	if !w.hooked() {
-		file, where = claudeFile{}, `Put this in .mcp.json. To use the tools without a prompt, allow "`+claudeTools+`".`
+	var file claudeFile
+	where = `Put this in .mcp.json. To use the tools without a prompt, allow "` + claudeTools + `".`
+	if w.hooked() {
+		file, where = claudeSettings(h, w), `Put "mcpServers" in .mcp.json, and the rest in .claude/settings.local.json.`
 	}
 	file.Servers = servers{ServerKey: w.server()}
 	text, err = indentedJSON(file)

@@ -14,11 +14,8 @@ var gemini = Host{
 		{event: "AfterAgent", say: byDecision("deny"), endsTurn: true},
 	},
 	config: func(h Host, w Wiring) (text, where string, err error) {
-		s := w.server()
+		s := w.serverExpanding("${%s}")
 		s.Timeout, s.Trust = callTimeoutSeconds*1000, true
-		for _, name := range w.inherited() {
-			s.Env[name] = "${" + name + "}"
-		}
 		text, err = indentedJSON(struct {
 			Servers servers   `json:"mcpServers"`
 			Hooks   hookTable `json:"hooks,omitempty"`
@@ -40,10 +37,7 @@ var cursor = Host{
 		type command struct {
 			Command string `json:"command"`
 		}
-		s := w.server()
-		for _, name := range w.inherited() {
-			s.Env[name] = "${env:" + name + "}"
-		}
+		s := w.serverExpanding("${env:%s}")
 		file := struct {
 			Servers servers              `json:"mcpServers"`
 			Version int                  `json:"version,omitzero"`
@@ -71,10 +65,7 @@ var opencode = Host{
 			Environment map[string]string `json:"environment"`
 			Enabled     bool              `json:"enabled"`
 		}
-		s := w.server()
-		for _, name := range w.inherited() {
-			s.Env[name] = "{env:" + name + "}"
-		}
+		s := w.serverExpanding("{env:%s}")
 		text, err = indentedJSON(struct {
 			MCP map[string]local `json:"mcp"`
 		}{map[string]local{ServerKey: {"local", append([]string{s.Command}, s.Args...), s.Env, true}}})

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -72,6 +73,16 @@ func (w Wiring) server() server {
 		return server{Command: "docker", Args: w.dockerArgs(), Env: map[string]string{}}
 	}
 	return server{Command: w.Program, Env: w.env()}
+}
+
+// serverExpanding is for a host that hands a variable on only if the entry
+// refers to it, in the form that reference gives for its name.
+func (w Wiring) serverExpanding(reference string) server {
+	s := w.server()
+	for _, name := range w.inherited() {
+		s.Env[name] = fmt.Sprintf(reference, name)
+	}
+	return s
 }
 
 // hooked reports whether the host gets hooks, which need the binary installed.

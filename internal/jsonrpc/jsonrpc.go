@@ -22,8 +22,6 @@ type Error struct {
 	Message string `json:"message"`
 }
 
-func (e *Error) Error() string { return e.Message }
-
 // An ID is a request's id as JSON, so that it goes back digit for digit. It is
 // empty for a notification.
 type ID string
