@@ -12,13 +12,13 @@ func TestParse(t *testing.T) {
 	for text, want := range map[string]allowlist.List{
 		"":                    nil,
 		" ,; ":                nil,
-		"*":                   nil,
-		"a, *":                nil,
+		"*":                   {"*"},
+		"a, *":                {"*"},
 		"a,b;c d\te\r\n":      {"a", "b", "c", "d", "e"},
 		"R&D,\u00a0部署, dev.2": {"R&D", "部署", "dev.2"},
 	} {
 		assert.Equal(t, want, allowlist.Parse(text), "%q", text)
-		assert.Equal(t, want, allowlist.Parse(want.String()), "%q, written out", text)
+		assert.True(t, want.Equal(allowlist.Parse(want.String())), "%q, written out", text)
 	}
 }
 
@@ -31,11 +31,15 @@ func TestOnlyAnExactNameIsAdmitted(t *testing.T) {
 	assert.True(t, allowlist.Parse("").Admits(""))
 }
 
-func TestAGateAdmitsWhomAllItsListsAdmit(t *testing.T) {
-	gate := allowlist.Gate{{"a", "b"}, nil, {"b", "c"}}
-	assert.True(t, gate.Admits("b"))
-	assert.False(t, gate.Admits("a"))
-	assert.False(t, gate.Admits("c"))
-	assert.False(t, gate.Open())
-	assert.True(t, allowlist.Gate{nil, nil}.Open())
+func TestListsCompareByWhomTheyAdmit(t *testing.T) {
+	for _, c := range []struct {
+		a, b          string
+		covers, equal bool
+	}{
+		{"a,b", "b a a", true, true}, {"a,b", "a", true, false}, {"a", "a,b", false, false},
+		{"", "*", true, true}, {"*", "a", true, false}, {"a", "", false, false},
+	} {
+		assert.Equal(t, c.covers, allowlist.Parse(c.a).Covers(allowlist.Parse(c.b)), c)
+		assert.Equal(t, c.equal, allowlist.Parse(c.a).Equal(allowlist.Parse(c.b)), c)
+	}
 }

@@ -25,7 +25,7 @@ func (b Box) append(lines []byte, again bool) error {
 			return err
 		}
 	}
-	return fmt.Errorf("another program keeps rewriting %s; stop it, then send again", b.Path)
+	return Problemf("stop it, then send again", "another program keeps rewriting %s", b.Path)
 }
 
 // appendOnce reports false if another program spoiled the write, by replacing
@@ -37,11 +37,14 @@ func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
 	}
 	defer file.Close()
 
-	// The lock keeps a sender that dies in mid-write from getting between our
-	// look at the last byte and our write. It is not worth failing a send for,
-	// and is gone before the sync so that senders share their wait for the disk.
-	_ = patiently(context.Background(), func() (bool, error) { return tryLockInbox(file) })
-	whole, err := writeOnNewLine(file, lines, again)
+	// The lock keeps a prune, or a sender that dies in mid-write, from getting
+	// between our checks and our write. It is not worth failing a send for, and
+	// is gone before the sync so that senders share their wait for the disk.
+	_ = lockInbox(file)
+	if !isAt(info, b.Path) {
+		return false, nil
+	}
+	whole, err := b.writeOnNewLine(file, lines, again)
 	unlockInbox(file)
 	if err != nil {
 		return false, explain(err)
@@ -53,10 +56,14 @@ func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("the disk did not confirm it, though it may yet be read: %w", explain(err))
 	}
-	return whole && isAt(info, b.Path), nil
+	return whole && (isAt(info, b.Path) || b.hasSetAside(info)), nil
 }
 
-func writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err error) {
+func lockInbox(file *os.File) error {
+	return patiently(context.Background(), func() (bool, error) { return tryLockInbox(file) })
+}
+
+func (b Box) writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err error) {
 	if len(lines) == 0 {
 		return true, nil
 	}
@@ -73,7 +80,8 @@ func writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err er
 			data = append([]byte{'\n'}, lines...)
 		}
 	}
-	if _, err := file.Write(data); err != nil {
+	if n, err := file.Write(data); err != nil {
+		b.blankOut(file, data[:n][bytes.LastIndexByte(data[:n], '\n')+1:])
 		return false, err
 	}
 	end, err := file.Seek(0, io.SeekCurrent)
@@ -82,6 +90,24 @@ func writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err er
 	}
 	undisturbed := end == start+int64(len(data))
 	return undisturbed || holds(file, end-int64(len(lines)), lines), nil
+}
+
+// blankOut turns the half line that a failed write has just left into a blank
+// one, which takes no new space. Left alone, it would be read as a message, or
+// be joined to the line of a writer who does not look before it appends.
+func (b Box) blankOut(file *os.File, half []byte) {
+	end, err := file.Seek(0, io.SeekCurrent)
+	if err != nil || len(half) == 0 {
+		return
+	}
+	inPlace, _, err := b.Folder.open(b.Path, os.O_RDWR) // file can only append
+	if err != nil {
+		return
+	}
+	defer inPlace.Close()
+	if start := end - int64(len(half)); holds(inPlace, start, half) {
+		_, _ = inPlace.WriteAt(append(bytes.Repeat([]byte{' '}, len(half)-1), '\n'), start)
+	}
 }
 
 // holds reports whether a line starts at offset, and want stands there.

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"sidedoor/allowlist"
@@ -14,9 +13,18 @@ import (
 type Card struct {
 	PID   int            `json:"pid"` // for people: it means nothing in another pid namespace
 	Since time.Time      `json:"since"`
-	Allow allowlist.List `json:"allow"`
+	Allow allowlist.List `json:"allow"` // empty for everyone
+	// Earlier is set if the lane was last started with no list, after it had one.
+	Earlier *Earlier `json:"earlier,omitzero"`
 	// Remote is set if the lane lives on another machine, and a bridge carries its mail there.
 	Remote *Remote `json:"remote,omitzero"`
+}
+
+// Earlier is the list that still holds for the mail that came before a cursor.
+type Earlier struct {
+	Allow   allowlist.List `json:"allow"`
+	Before  Cursor         `json:"before"`
+	Edition int            `json:"edition"` // of the inbox; see Progress
 }
 
 // Remote is what a bridge knows of a lane on another machine.
@@ -36,9 +44,9 @@ type Remote struct {
 // Card returns the lane's card, or nil if it has none.
 func (b Box) Card() (*Card, error) {
 	var card Card
-	found, err := b.record(kindCard).load(&card)
+	found, err := b.stateFile(kindCard).load(&card)
 	if errors.Is(err, ErrCorrupt) {
-		err = fmt.Errorf("%w, so the lane's allowlist is unknown; restart the lane, or remove that file", err)
+		err = Problemf("restart the lane, or remove that file", "%w, so the lane's allowlist is unknown", err)
 	}
 	if !found || err != nil {
 		return nil, err
@@ -50,4 +58,4 @@ func (b Box) Card() (*Card, error) {
 func (b Box) HasCard() bool { return exists(b.path(kindCard)) }
 
 // SaveCard replaces the lane's card.
-func (b Box) SaveCard(card Card) error { return b.record(kindCard).save(card, false) }
+func (b Box) SaveCard(card Card) error { return b.stateFile(kindCard).save(card, synced) }

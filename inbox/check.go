@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,17 +11,17 @@ import (
 func (f Folder) Check() error {
 	info, err := os.Stat(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s does not exist, so no mail was ever sent there; give every lane the same LANE_INBOX_DIR, or start one to create it", f)
+		return Problemf("give every lane the same LANE_INBOX_DIR, or start one to create it", "%s does not exist, so no mail was ever sent there", f)
 	} else if err != nil {
 		return explain(err)
 	}
 	probe := filepath.Join(string(f), ownMarker+"probe-"+NewID())
 	file, err := f.create(probe, os.O_WRONLY)
 	if err == nil {
-		err = errors.Join(writeAndClose(file, []byte{'\n'}, true), os.Remove(probe))
+		err = errors.Join(writeAndClose(file, []byte{'\n'}, synced), os.Remove(probe))
 	}
 	if err == nil && f.public() && info.Mode()&fs.ModeSticky == 0 {
-		return fmt.Errorf("any user can remove or replace the inboxes in %s; run chmod o-w or chmod +t on it", f)
+		return Problemf("run chmod o-w or chmod +t on it", "any user can remove or replace the inboxes in %s", f)
 	}
 	return explain(err)
 }
@@ -33,7 +32,7 @@ func (b Box) Check() []error {
 	for _, journal := range []Journal{b.RungJournal(), b.ReadJournal()} {
 		_, _, err := journal.Load()
 		if errors.Is(err, ErrCorrupt) {
-			err = fmt.Errorf("%w, so the inbox is taken from its top again; the lane's next doorbell or read mends the file", err)
+			err = Problemf("the lane's next doorbell or read mends the file", "%w, so the inbox is taken from its top again", err)
 		}
 		errs = append(errs, err)
 	}
@@ -50,9 +49,9 @@ func (b Box) checkAccess() error {
 	defer file.Close()
 	switch mode := info.Mode(); {
 	case mode&0o006 != 0 && b.Folder.reachable() && !b.Folder.public(): // there, open has just tightened it
-		return fmt.Errorf("any user can open %s; run chmod o-rw on it", b.Path)
+		return Problemf("run chmod o-rw on it", "any user can open %s", b.Path)
 	case mode&0o060 != 0o060 && b.Folder.sharedWith() >= 0:
-		return fmt.Errorf("a group shares the folder, but cannot write to %s; run chmod g+rw on it, and chgrp it to the folder's group", b.Path)
+		return Problemf("run chmod g+rw on it, and chgrp it to the folder's group", "a group shares the folder, but cannot write to %s", b.Path)
 	}
 	return nil
 }

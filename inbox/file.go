@@ -44,6 +44,16 @@ func (f *File) Close() {
 	}
 }
 
+// Shrink lets go of the memory that a long line took. It spoils the last batch.
+func (f *File) Shrink() {
+	if cap(f.buf) > 2*chunk {
+		f.buf, f.lines = nil, nil
+	}
+}
+
+// Box returns the box whose inbox this is, or was.
+func (f *File) Box() Box { return f.box }
+
 // Superseded reports whether another file has taken this one's name.
 func (f *File) Superseded() bool {
 	now, err := os.Lstat(f.box.Path)
@@ -79,7 +89,7 @@ func (b *Batch) Before(line Line) Cursor {
 // lines and the proof that from fits, so a rewrite cannot come between the two.
 func (f *File) Read(from Cursor) (Batch, error) {
 	b := Batch{Start: from}
-	if from.Foreign() {
+	if from.Bare() {
 		var err error
 		if b.Start, err = f.lineAt(from.Offset); err != nil {
 			return b, err

@@ -111,16 +111,16 @@ func TestJournal(t *testing.T) {
 		require.ErrorIs(t, err, inbox.ErrCorrupt, bad)
 		assert.Zero(t, c)
 
-		require.NoError(t, journal.Save(stop.Cursor))
+		require.NoError(t, journal.Save(inbox.Progress{At: stop.Cursor}))
 		c, _, err = journal.Load()
 		require.NoError(t, err)
-		assert.Equal(t, stop.Cursor, c)
+		assert.Equal(t, stop.Cursor, c.At)
 	}
 
 	require.NoError(t, os.WriteFile(path, []byte("\ufeff{\r\n  \"offset\": 4\r\n}"), 0o600))
 	c, _, err := journal.Load()
 	require.NoError(t, err)
-	assert.Equal(t, inbox.Cursor{Offset: 4}, c)
+	assert.Equal(t, inbox.Progress{At: inbox.Cursor{Offset: 4}}, c)
 }
 
 func TestAppendStartsANewLineAfterAFragment(t *testing.T) {

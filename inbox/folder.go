@@ -1,15 +1,16 @@
 // Package inbox owns the files that lanes share: their paths, the line format,
-// appending, cursors, cards and locks.
+// appending, journals, the record, cards and locks.
 //
 // It promises that an append which returns nil is whole and on disk, that a
 // cursor never skips a line whatever happens to the file under it, and that
 // one bad line affects only itself. Other programs write to the same files and
-// take no lock, so nothing here ever truncates an inbox.
+// take no lock, so nothing here ever truncates an inbox or changes a whole line.
 package inbox
 
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,9 +32,16 @@ func (f Folder) Create() error {
 	return explain(os.MkdirAll(string(f), 0o700))
 }
 
-// Lanes lists, sorted, each lane that has an inbox or a file of Sidedoor's in
-// the folder. A missing folder has none.
+// Lanes lists, sorted, each lane that has an inbox or is known. A missing folder
+// has none.
 func (f Folder) Lanes() ([]Name, error) {
+	listing, err := f.List()
+	maps.DeleteFunc(listing, func(_ Name, files Files) bool { return !files.hasInbox() && !files.Known() })
+	return slices.Sorted(maps.Keys(listing)), err
+}
+
+// List returns the files of each lane, with one pass over the folder.
+func (f Folder) List() (map[Name]Files, error) {
 	dir, err := os.Open(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -45,17 +53,17 @@ func (f Folder) Lanes() ([]Name, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	var names []Name
+	listing := map[Name]Files{}
 	for _, file := range files {
 		if name, ok := laneOf(file); ok {
-			names = append(names, name)
+			listing[name] = Files{f.Box(name), append(listing[name].names, file)}
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return listing, nil
 }
 
-// laneOf finds L in "chan-L-in.jsonl" and in "chan-L-in.jsonl.L.sidedoor-…".
+// laneOf finds L in "chan-L-in.jsonl", in "chan-L-in.jsonl.L.sidedoor-…", and in
+// the name of another reader's cursor.
 func laneOf(file string) (Name, bool) {
 	rest, ok := strings.CutPrefix(file, prefix)
 	if !ok {
@@ -66,36 +74,54 @@ func laneOf(file string) (Name, bool) {
 		name = rest[:(end-len(suffix)-1)/2]
 		ok = rest[:end] == name+suffix+"."+name
 	}
+	for _, ending := range othersCursors {
+		if !ok {
+			name, ok = strings.CutSuffix(rest, suffix+ending)
+		}
+	}
 	return Name(name), ok && IsName(name)
 }
+
+// othersCursors are the endings of the cursors that other readers keep.
+var othersCursors = []string{".offset", ".poll-cursor"}
 
 // A Box is one lane's inbox and the files that belong to it.
 type Box struct {
 	Folder Folder
 	Lane   Name
 	Path   string // of the inbox itself
+	// SetAside is when the inbox was set aside, and zero for the one in use.
+	SetAside time.Time
 }
 
 // Box returns a lane's box. It touches no file.
 func (f Folder) Box(lane Name) Box {
-	return Box{f, lane, filepath.Join(string(f), prefix+string(lane)+suffix)}
+	return Box{Folder: f, Lane: lane, Path: filepath.Join(string(f), prefix+string(lane)+suffix)}
 }
 
 // A kind is one of the files that Sidedoor keeps beside an inbox.
 type kind string
 
 const (
-	kindOffset   kind = "offset"
-	kindRead     kind = "read"
-	kindCard     kind = "card"
-	kindSession  kind = "session"
-	kindLiveLock kind = "live-lock"
-	kindReadLock kind = "read-lock"
+	kindOffset     kind = "offset"
+	kindRead       kind = "read"
+	kindRecord     kind = "record"
+	kindIndex      kind = "index"
+	kindCard       kind = "card"
+	kindSession    kind = "session"
+	kindLiveLock   kind = "live-lock"
+	kindReadLock   kind = "read-lock"
+	kindRecordLock kind = "record-lock"
+	kindWaitLock   kind = "wait-lock"
+	// These two begin a name: an id or a time follows.
+	kindBody kind = "body-"
+	kindOld  kind = "old-"
 )
 
-var kinds = []kind{kindOffset, kindRead, kindCard, kindSession, kindLiveLock, kindReadLock}
-
 func (b Box) path(k kind) string {
+	if !b.SetAside.IsZero() {
+		return b.Path + "." + string(k)
+	}
 	return b.Path + "." + string(b.Lane) + ownMarker + string(k)
 }
 
@@ -107,25 +133,25 @@ func (b Box) Create() error {
 	return b.Folder.ensure(b.Path)
 }
 
-// Seen reports whether a session or a reader, of any program, has left its mark
-// on the lane. An inbox alone does not count: a mistyped target makes one.
-func (b Box) Seen() bool {
-	marks := []string{b.path(kindCard), b.path(kindRead), b.path(kindOffset), b.Path + ".offset", b.Path + ".poll-cursor"}
-	return slices.ContainsFunc(marks, exists)
+// Known reports whether there is good evidence that the lane exists: a session,
+// or a reader that is more than a visitor, of any program. An inbox alone is
+// none, since a mistyped target makes one.
+func (b Box) Known() bool {
+	if b.HasCard() || exists(b.path(kindOffset)) || slices.ContainsFunc(othersCursors, func(ending string) bool { return exists(b.Path + ending) }) {
+		return true
+	}
+	read, found, _ := b.ReadJournal().Load()
+	return found && !read.Visitor
 }
 
-// Refresh sets the times of the lane's files that are older than age to now,
-// because cleaners of temporary folders remove idle files.
-func (b Box) Refresh(age time.Duration) {
-	paths := []string{b.Path}
-	for _, k := range kinds {
-		paths = append(paths, b.path(k))
-	}
+// Touch sets the inbox's time to now, which a host that watches it takes for a change.
+func (b Box) Touch() { touch(b.Path, 0) }
+
+// touch sets the times of a file that is older than age to now.
+func touch(path string, age time.Duration) {
 	now := time.Now()
-	for _, path := range paths {
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && now.Sub(info.ModTime()) > age {
-			_ = os.Chtimes(path, now, now) // in a shared folder, some are another user's to refresh
-		}
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && now.Sub(info.ModTime()) > age {
+		_ = os.Chtimes(path, now, now) // in a shared folder, some are another user's to touch
 	}
 }
 

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"iter"
 
@@ -13,13 +12,14 @@ import (
 
 // Why a line is skipped.
 var (
-	ErrOversized = errors.New("it is over the limit of 1,000,000 bytes; send a file's path instead")
-	ErrNotText   = errors.New("it is not UTF-8 text (UTF-16, or what a crash left); write it again as UTF-8")
+	ErrOversized = Problemf("send a file's path instead", "it is over the limit of 1,000,000 bytes")
+	ErrNotText   = Problemf("write it again as UTF-8", "it is not UTF-8 text (UTF-16, or what a crash left)")
 )
 
 // A Line is one line of an inbox that is not blank.
 type Line struct {
 	Offset int64  // of its first byte
+	Size   int    // as it stands in the file; zero with a Fault
 	Text   []byte // trimmed; good until the file is read again, and nil with a Fault
 	Fault  error  // why the line must be skipped, if it must
 }
@@ -47,12 +47,12 @@ func newLine(offset int64, raw []byte) (Line, bool) {
 	case bytes.Count(text[:min(len(text), 8)], []byte{0}) > 1:
 		return Line{Offset: offset, Fault: ErrNotText}, true
 	}
-	return Line{Offset: offset, Text: text}, true
+	return Line{Offset: offset, Size: len(raw), Text: text}, true
 }
 
 // Skipped says which line has a Fault, and what it is.
-func (l Line) Skipped() string {
-	return fmt.Sprintf("the line at byte %d was skipped: %v", l.Offset, l.Fault)
+func (l Line) Skipped() error {
+	return fmt.Errorf("the line at byte %d was skipped: %w", l.Offset, l.Fault)
 }
 
 // isWholeObject reports whether a line that lacks its newline lacks nothing else.

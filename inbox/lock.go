@@ -3,7 +3,6 @@ package inbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -56,16 +55,26 @@ func patiently(ctx context.Context, try func() (held bool, err error)) error {
 	}
 }
 
-// LockReading makes the caller the only one to move the read cursor. Once ctx
-// is done it still tries, but no longer waits.
+// LockReading makes the caller the lane's only reader, for as long as it takes
+// to show the mail. Once ctx is done it still tries, but no longer waits.
 func (b Box) LockReading(ctx context.Context) (*Lock, error) {
-	path := b.path(kindReadLock)
+	return b.lock(ctx, kindReadLock, "another reader of lane %s has not finished (a pager, perhaps)")
+}
+
+// LockRecord makes the caller the only one to change the read journal. Nobody
+// holds it while waiting for a host or a person.
+func (b Box) LockRecord() (*Lock, error) {
+	return b.lock(context.Background(), kindRecordLock, "another process is stuck while it writes the record of lane %s")
+}
+
+func (b Box) lock(ctx context.Context, k kind, whyBusy string) (*Lock, error) {
+	path := b.path(k)
 	if err := b.Folder.ensure(path); err != nil {
 		return nil, err
 	}
 	lock, err := acquire(ctx, path)
 	if errors.Is(err, ErrBusy) {
-		err = fmt.Errorf("%w: another reader of lane %s has not finished (a pager, perhaps); let it end, then try again", err, b.Lane)
+		err = Problemf("let it end, then try again", "%w: "+whyBusy, err, b.Lane)
 	}
 	return lock, err
 }
@@ -90,11 +99,27 @@ func (b Box) Claim() (*Lock, error) {
 	return lock, err
 }
 
-// Live reports whether a running process has claimed the lane. It asks with a
-// shared lock, so that two who ask at once do not take each other for a session.
-func (b Box) Live() bool {
-	lock := newLock(b.path(kindLiveLock))
-	free, err := lock.file.TryRLock()
+// Live reports whether a running process has claimed the lane.
+func (b Box) Live() bool { return !isFree(b.path(kindLiveLock), (*flock.Flock).TryRLock) }
+
+// JoinWaiters says that a reader waits for the lane's mail, until the lock is released.
+func (b Box) JoinWaiters() (*Lock, error) {
+	path := b.path(kindWaitLock)
+	if err := b.Folder.ensure(path); err != nil {
+		return nil, err
+	}
+	lock := newLock(path)
+	return lock, patiently(context.Background(), lock.file.TryRLock)
+}
+
+// Awaited reports whether a reader has joined the waiters.
+func (b Box) Awaited() bool { return !isFree(b.path(kindWaitLock), (*flock.Flock).TryLock) }
+
+// isFree takes a lock and gives it up at once. Live does that with a shared
+// lock, so that two who ask together do not take each other for a session.
+func isFree(path string, try func(*flock.Flock) (bool, error)) bool {
+	lock := newLock(path)
+	free, err := try(lock.file)
 	lock.Release()
-	return err == nil && !free
+	return free || err != nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/base32"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -36,13 +37,15 @@ type Message struct {
 	Raw bool `json:"-"`
 }
 
+const idLength = 12
+
 // NewID returns a short random id, of 60 bits.
-func NewID() string { return strings.ToLower(rand.Text()[:12]) }
+func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
 // DerivedID returns an id that is always the same for the same seed.
 func DerivedID(seed string) string {
 	sum := sha256.Sum256([]byte(seed))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:12])
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idLength])
 }
 
 // NewMessage stamps a message. The stamps beat the same keys in meta.
@@ -64,8 +67,23 @@ func NewMessage(from, to Name, text sanitize.Text, meta Meta) Message {
 // From returns the sender that the message claims, unchecked, or "".
 func (m Message) From() string { return m.Meta.String(KeyFrom) }
 
+// Sender returns a claimed sender in a form that is safe to show. A claim that
+// is no lane name is not repeated, since it could be any text.
+func Sender(claim string) string {
+	switch {
+	case claim == "":
+		return "(no name)"
+	case !IsName(claim):
+		return "(invalid name)"
+	}
+	return claim
+}
+
 // Time returns when the message was sent, or the zero time if it does not say.
 func (m Message) Time() time.Time {
+	if m.TS == "" {
+		return time.Time{}
+	}
 	// Scripts' date commands also write a space for the T, and +0100 for +01:00.
 	ts := strings.Replace(m.TS, " ", "T", 1)
 	t, err := time.Parse(time.RFC3339, ts)
@@ -91,6 +109,14 @@ func (m Message) Encode() ([]byte, error) {
 		return nil, ErrTooLarge
 	}
 	return append(line, '\n'), nil
+}
+
+// hasStamps reports whether data holds an id and a time as Encode writes them.
+// Unlike a script's words, those are never written twice.
+func hasStamps(data []byte) bool {
+	const id, ts = `,"id":"`, `","ts":"`
+	end := bytes.LastIndex(data, []byte(ts)) - idLength
+	return end >= 0 && bytes.HasSuffix(data[:end], []byte(id))
 }
 
 func appendString(dst []byte, s string) []byte {
@@ -119,13 +145,33 @@ func WithID(line []byte, id string) ([]byte, error) {
 
 func parse(line []byte) (p parsed) {
 	// Text that a decoder has found sound can be kept as it is, so that comes first.
-	if json.Unmarshal(line, &p, jsontext.AllowDuplicateNames(true)) != nil && json.Unmarshal(line, &p, sanitize.Lenient) != nil {
-		p = parsed{message: Message{Raw: true}}
+	if json.Unmarshal(line, &p, strict) != nil {
+		p = parsed{}
+		if rest := afterFragment(line); json.Unmarshal(rest, &p, sanitize.Lenient) != nil || len(rest) < len(line) && !p.hasContent {
+			p = parsed{message: Message{Raw: true}}
+		}
 	}
 	if !p.hasContent {
 		p.message.Content = sanitize.NewText(string(line))
 	}
 	return p
+}
+
+var strict = jsontext.AllowDuplicateNames(true)
+
+// afterFragment returns the message at the end of a line that begins with half
+// of another. A sender that is killed in mid-write leaves such a half, and a
+// script or the original then appends straight after it.
+func afterFragment(line []byte) []byte {
+	const opening = `{"content":`
+	at := bytes.LastIndex(line, []byte(opening))
+	if at <= 0 || !bytes.HasPrefix(line, []byte(opening[:min(at, len(opening))])) || jsontext.Value(line).IsValid(sanitize.Lenient) {
+		return line
+	}
+	if err := jsontext.NewDecoder(bytes.NewBuffer(line[:at:at]), sanitize.Lenient).SkipValue(); !errors.Is(err, io.ErrUnexpectedEOF) {
+		return line
+	}
+	return line[at:]
 }
 
 type parsed struct {

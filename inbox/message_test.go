@@ -1,6 +1,7 @@
 package inbox_test
 
 import (
+	"bytes"
 	stdjson "encoding/json"
 	"strings"
 	"testing"
@@ -78,6 +79,11 @@ func TestLinesWeRead(t *testing.T) {
 		{"{\"content\":\"a\xffb\\ud800\",\"meta\":{\"k\":\"\xff\"}}", "a\ufffdb\ufffd", "{\"k\":\"\ufffd\"}", "", ""},
 		{`{"content":"hi","meta":{"from_lane":"a"}} and more`, raw, `{}`, "", ""},
 		{`{"content":"hi","meta":{"from_lane":"a"}`, raw, `{}`, "", ""},
+		{`{"content":"killed in mid-wr{"content":"next","meta":{"from_lane":"a"}}`, "next", `{"from_lane":"a"}`, "a", ""},
+		{`{"content":"cut","meta":{"from_lane":"b",{"content":"next"}`, "next", `{}`, "", ""},
+		{`{"con{"content":"next"}`, "next", `{}`, "", ""},
+		{`{"content":"whole"}{"content":"next"}`, raw, `{}`, "", ""},
+		{`see {"content":"next"}`, raw, `{}`, "", ""},
 		{`null`, raw, `{}`, "", ""},
 		{`"text"`, raw, `{}`, "", ""},
 		{"plain \xff", "plain \ufffd", `{}`, "", ""},
@@ -106,6 +112,10 @@ func FuzzParse(f *testing.F) {
 		m := inbox.Parse(line)
 		require.True(t, utf8.ValidString(m.Content.String()))
 
+		if !m.Raw && !stdjson.Valid(line) { // a message after the half that a killed sender left
+			line = line[bytes.LastIndex(line, []byte(`{"content":`)):]
+			require.True(t, stdjson.Valid(line))
+		}
 		var object, fields map[string]stdjson.RawMessage
 		var content *string
 		var from string

@@ -88,7 +88,7 @@ func (m *Meta) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	}
 	fields := make(Meta, 0, 4)
 	err := eachMember(dec, func(name []byte) error {
-		key := keyOf(name)
+		key := string(name)
 		value, err := sanitize.ReadValue(dec)
 		fields = append(fields, Field{key, value})
 		return err
@@ -97,26 +97,8 @@ func (m *Meta) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// keyOf spares the two keys that stand on nearly every line an allocation.
-func keyOf(name []byte) string {
-	switch string(name) {
-	case KeyFrom:
-		return KeyFrom
-	case KeyTo:
-		return KeyTo
-	}
-	return string(name)
-}
-
 // withoutRepeats does as JavaScript does: a key keeps its first place and its last value.
 func (m Meta) withoutRepeats() Meta {
-	repeats := len(m) > 8 // too many to compare in pairs
-	for i := 1; i < len(m) && !repeats; i++ {
-		repeats = m[:i].index(m[i].Key) >= 0
-	}
-	if !repeats {
-		return m
-	}
 	places := map[string]int{}
 	kept := m[:0]
 	for _, field := range m {

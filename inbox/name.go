@@ -17,22 +17,26 @@ type Name string
 
 // ParseName trims s and checks that it can name a lane.
 func ParseName(s string) (Name, error) {
-	s = strings.TrimSpace(s)
-	switch {
-	case s == "":
-		return "", errors.New("the lane name is empty; give one such as dev")
-	case len(s) > MaxName:
-		return "", fmt.Errorf("the lane name is %d bytes long; use at most %d", len(s), MaxName)
-	case !utf8.ValidString(s) || strings.Contains(s, "${") || strings.ContainsFunc(s, notInName):
-		return "", fmt.Errorf(`%q is not a lane name; leave out spaces, control characters, ${ and / \ , ; * < > "`, s)
+	if s = strings.TrimSpace(s); !IsName(s) {
+		return "", NotAName(s)
 	}
 	return Name(s), nil
 }
 
 // IsName reports whether s is a lane name exactly as it stands.
 func IsName(s string) bool {
-	name, err := ParseName(s)
-	return err == nil && string(name) == s
+	return s != "" && len(s) <= MaxName && utf8.ValidString(s) && !strings.Contains(s, "${") && !strings.ContainsFunc(s, notInName)
+}
+
+// NotAName says why IsName refuses s.
+func NotAName(s string) error {
+	switch {
+	case s == "":
+		return errors.New("the lane name is empty; give one such as dev")
+	case len(s) > MaxName:
+		return fmt.Errorf("the lane name is %d bytes long; use at most %d", len(s), MaxName)
+	}
+	return fmt.Errorf(`%q is not a lane name; leave out spaces, control characters, ${ and / \ , ; * < > "`, s)
 }
 
 func notInName(r rune) bool {

@@ -2,10 +2,8 @@ package inbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"syscall"
 )
 
 // open is the one way in to a file in the folder. It opens only regular files,
@@ -71,11 +69,11 @@ func (f Folder) create(path string, flag int) (*os.File, error) {
 func (f Folder) vet(path string, info fs.FileInfo) error {
 	switch {
 	case info.Mode()&fs.ModeSymlink != 0:
-		return fmt.Errorf("%s is a symbolic link, and those are not followed; remove it, or point LANE_INBOX_DIR at the folder that it leads to", path)
+		return Problemf("remove it, or point LANE_INBOX_DIR at the folder that it leads to", "%s is a symbolic link, and those are not followed", path)
 	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a regular file; remove it", path)
+		return Problemf("remove it", "%s is not a regular file", path)
 	case f.Planted(info):
-		return fmt.Errorf("%s belongs to another user, in a folder where anyone can write; point LANE_INBOX_DIR at a folder of your own or your group's", path)
+		return Problemf("point LANE_INBOX_DIR at a folder of your own or your group's", "%s belongs to another user, in a folder where anyone can write", path)
 	}
 	return nil
 }
@@ -83,31 +81,3 @@ func (f Folder) vet(path string, info fs.FileInfo) error {
 // Planted reports whether a file in the folder belongs to another user who
 // needed nobody's leave to put it there.
 func (f Folder) Planted(info fs.FileInfo) bool { return !ownedByUs(info) && f.public() }
-
-// explain adds the fix to the system errors that people meet.
-func explain(err error) error {
-	var fix string
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
-		fix = "free some space there, then try again"
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		fix = "give this user write access there, or point LANE_INBOX_DIR at a writable folder"
-	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist):
-		fix = "point LANE_INBOX_DIR at a writable folder"
-	default:
-		return err
-	}
-	return &fixable{err, fix}
-}
-
-// A fixable puts its text together only when asked, since a missing file is
-// often no error to the caller.
-type fixable struct {
-	cause error
-	fix   string
-}
-
-func (e *fixable) Error() string { return e.cause.Error() + "; " + e.fix }
-func (e *fixable) Unwrap() error { return e.cause }

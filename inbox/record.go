@@ -1,107 +1,95 @@
 package inbox
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"sidedoor/allowlist"
 	"sidedoor/sanitize"
 )
 
-// A record is a small JSON file that changes as a whole or not at all.
-type record struct {
-	folder Folder
-	path   string
-}
+// A Happening is what an Event tells of.
+type Happening string
 
+// What can happen to the lines between two offsets.
 const (
-	// Records are padded to a multiple of recordStep, so that most changes keep the size.
-	recordStep = 64
-	// A disk writes one sector whole or not at all.
-	sector    = 512
-	maxRecord = 1 << 20
+	WasRead      Happening = "read"      // and those that Allow does not admit were blocked
+	WasForwarded Happening = "forwarded" // by a bridge
+	WasRefused   Happening = "refused"   // by a bridge: the lines of the senders in Allow
+	WasPutBack   Happening = "put-back"  // they are unread again
 )
 
-// ErrCorrupt means that a cursor, card or session file makes no sense.
-var ErrCorrupt = errors.New("corrupt")
+// An Event is one line of a lane's record. The read journal sums the events up,
+// so that finding unread mail never takes the record.
+type Event struct {
+	At      time.Time      `json:"at"`
+	What    Happening      `json:"what"`
+	Edition int            `json:"edition,omitzero"`
+	From    int64          `json:"from"`
+	To      int64          `json:"to"`
+	Allow   allowlist.List `json:"allow,omitzero"`
+	Why     string         `json:"why,omitzero"`
+	// Undoes is the time of the read that was put back.
+	Undoes time.Time `json:"undoes,omitzero"`
+	// Reach is the furthest To so far, by which a search knows where to stop.
+	Reach int64 `json:"reach"`
+}
 
-func (b Box) record(k kind) record { return record{b.Folder, b.path(k)} }
+func (b Box) record() Box { return Box{Folder: b.Folder, Lane: b.Lane, Path: b.path(kindRecord)} }
 
-// load reports false if there is no such file.
-func (r record) load(into any) (found bool, err error) {
-	file, info, err := r.folder.open(r.path, os.O_RDONLY)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+// Note adds events to the record. Hold LockRecord for it. Only a refusal is
+// synced: of the others, the read journal keeps all but the time.
+func (b Box) Note(events ...Event) error {
+	var lines []byte
+	d := unsynced
+	for _, event := range events {
+		line, err := json.Marshal(event, sanitize.Lenient)
+		if err != nil {
+			return err
+		}
+		if lines = append(append(lines, line...), '\n'); event.What == WasRefused {
+			d = synced
+		}
+	}
+	record := b.record()
+	file, _, err := b.Folder.open(record.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
+	if err != nil {
+		return err
 	}
 	defer file.Close()
-	// A read can catch a write in place half done; two that agree have not.
-	var data []byte
-	for previous := []byte(nil); ; previous = data {
-		data = make([]byte, min(info.Size(), maxRecord))
-		if _, err := file.ReadAt(data, 0); err != nil && !errors.Is(err, io.EOF) {
-			return true, err
-		}
-		if bytes.Equal(data, previous) {
-			break
-		}
+	if _, err = record.writeOnNewLine(file, lines, false); err == nil && d == synced {
+		err = file.Sync()
 	}
-	if json.Unmarshal(trim(data), into) != nil {
-		return true, r.corrupt()
-	}
-	return true, nil
+	return explain(err)
 }
 
-func (r record) corrupt() error { return fmt.Errorf("%s is %w", r.path, ErrCorrupt) }
-
-// save overwrites the record in place when that takes one sector and no new
-// space: it is far cheaper than a rename, and works on a full disk.
-func (r record) save(value any, sync bool) error {
-	data, err := json.Marshal(value, sanitize.Lenient)
+// Events shows visit, oldest first, the events of an edition that can concern
+// the lines from an offset on. Its cost does not depend on the events before.
+func (b Box) Events(edition int, offset int64, visit func(Event)) error {
+	file, err := b.record().Open()
 	if err != nil {
 		return err
 	}
-	data = append(data, bytes.Repeat([]byte{' '}, recordStep-1-len(data)%recordStep)...)
-	data = append(data, '\n')
-
-	file, info, err := r.folder.open(r.path, os.O_WRONLY)
-	if errors.Is(err, fs.ErrNotExist) {
-		return explain(r.replace(data))
-	} else if err != nil {
-		return err
-	}
-	if info.Size() != int64(len(data)) || len(data) > sector {
-		_ = file.Close()
-		return explain(r.replace(data))
-	}
-	return explain(writeAndClose(file, data, sync))
-}
-
-func (r record) replace(data []byte) error {
-	temp := r.path + "~" + NewID()
-	file, err := r.folder.create(temp, os.O_WRONLY)
-	if err != nil {
-		return err
-	}
-	if err = writeAndClose(file, data, true); err == nil {
-		err = os.Rename(temp, r.path)
-	}
-	if err != nil {
-		_ = os.Remove(temp)
+	defer file.Close()
+	from, err := file.Rewind(1, func(line Line) bool {
+		event, ok := parseEvent(line)
+		return ok && (event.Edition < edition || event.Edition == edition && event.Reach <= offset)
+	})
+	if err == nil {
+		_, err = file.Scan(from, func(line Line) bool {
+			if event, ok := parseEvent(line); ok && event.Edition == edition {
+				visit(event)
+			}
+			return true
+		})
 	}
 	return err
 }
 
-func writeAndClose(file *os.File, data []byte, sync bool) error {
-	_, err := file.Write(data)
-	if err == nil && sync {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
+// parseEvent reports false for what a crash left half written.
+func parseEvent(line Line) (event Event, ok bool) {
+	err := json.Unmarshal(line.Text, &event)
+	return event, err == nil
 }

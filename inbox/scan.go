@@ -27,15 +27,50 @@ func (f *File) Scan(from Cursor, visit func(Line) bool) (Stop, error) {
 	}
 }
 
-// Fit returns c as it applies to this file: the start, if it was another's.
-func (f *File) Fit(c Cursor) (Cursor, error) {
-	batch, err := f.Read(c)
-	return batch.Start, err
+// Fit returns c as it applies to this file, and false if it was another file's.
+// A bare cursor moves back to the start of its line.
+func (f *File) Fit(c Cursor) (_ Cursor, fits bool, err error) {
+	base, data, err := f.before(c)
+	switch {
+	case err != nil || base+int64(len(data)) < c.Offset:
+		return Cursor{}, false, err
+	case c.Bare():
+		c, err = f.lineAt(c.Offset)
+		return c, err == nil, err
+	case cursorAfter(base, data) != c:
+		return Cursor{}, false, nil
+	}
+	return c, true, nil
+}
+
+// Proves reports whether c fits, and by more than looks: what stands before it
+// holds stamps that no second message can have. Every file proves its start.
+func (f *File) Proves(c Cursor) bool {
+	base, data, err := f.before(c)
+	return c.Offset == 0 || err == nil && cursorAfter(base, data) == c && hasStamps(data)
+}
+
+// before returns the bytes that a cursor's hash covers, and where they stand.
+// It has a buffer of its own, so that it spoils no batch.
+func (f *File) before(c Cursor) (base int64, data []byte, err error) {
+	if c.Offset == 0 {
+		return 0, nil, nil
+	}
+	base = max(0, c.Offset-window)
+	data, err = (&File{file: f.file}).readAt(base, int(c.Offset-base))
+	return base, data, err
+}
+
+// Again reads a line anew, by its offset and size. If the file has been
+// rewritten since, the text is whatever stands there now.
+func (f *File) Again(offset int64, size int) ([]byte, error) {
+	data, err := f.readAt(offset, size)
+	return trim(data), err
 }
 
 // End returns the cursor after the last line.
 func (f *File) End() (Cursor, error) {
-	from, err := f.lineAt(f.size())
+	from, err := f.lineAt(f.Size())
 	if err != nil {
 		return Cursor{}, err
 	}
@@ -86,7 +121,8 @@ func (f *File) lineAt(offset int64) (Cursor, error) {
 	return Cursor{}, nil
 }
 
-func (f *File) size() int64 {
+// Size returns how long the file was when it was opened.
+func (f *File) Size() int64 {
 	if f.file == nil {
 		return 0
 	}

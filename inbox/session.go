@@ -1,11 +1,5 @@
 package inbox
 
-import (
-	"errors"
-	"io/fs"
-	"os"
-)
-
 // A HostSession is what hooks tell a lane's server about a host that must be
 // woken from outside.
 type HostSession struct {
@@ -15,17 +9,12 @@ type HostSession struct {
 
 // HostSession returns the lane's host session, if there is one.
 func (b Box) HostSession() (s HostSession, found bool, err error) {
-	found, err = b.record(kindSession).load(&s)
+	found, err = b.stateFile(kindSession).load(&s)
 	return s, found, err
 }
 
 // SaveHostSession replaces the lane's host session.
-func (b Box) SaveHostSession(s HostSession) error { return b.record(kindSession).save(s, false) }
+func (b Box) SaveHostSession(s HostSession) error { return b.stateFile(kindSession).save(s, unsynced) }
 
 // ForgetHostSession removes the lane's host session.
-func (b Box) ForgetHostSession() error {
-	if err := os.Remove(b.path(kindSession)); !errors.Is(err, fs.ErrNotExist) {
-		return explain(err)
-	}
-	return nil
-}
+func (b Box) ForgetHostSession() error { return remove(b.path(kindSession)) }

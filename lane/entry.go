@@ -1,95 +1,86 @@
 package lane
 
 import (
-	"errors"
-	"slices"
+	"time"
 
 	"sidedoor/inbox"
 )
 
-// A Fate says how far a line has come.
-type Fate string
+// A Delivery says how far a line has come.
+type Delivery string
 
-// The fates of a line.
+// The states of a line.
 const (
-	Waiting   Fate = "waiting" // stored, and no more
-	Rung      Fate = "rung"    // pushed to a host, which may have dropped it
-	Read      Fate = "read"
-	Forwarded Fate = "forwarded" // by a bridge, to the lane's own machine
-	Blocked   Fate = "blocked"   // by the allowlist
-	Skipped   Fate = "skipped"   // oversized, not text, or refused by a bridge
+	Waiting   Delivery = "waiting" // stored, and no more
+	Rung      Delivery = "rung"    // pushed to a host, which may have dropped it
+	Read      Delivery = "read"
+	Forwarded Delivery = "forwarded" // by a bridge, to the lane's own machine
+	Blocked   Delivery = "blocked"   // by the allowlist
+	Skipped   Delivery = "skipped"   // oversized, not text, or refused by a bridge
 )
 
-// An Entry is one line of the traffic between lanes.
+// Unread reports whether a message in this state is still to be read.
+func (d Delivery) Unread() bool { return d == Waiting || d == Rung }
+
+// An Outcome is what has become of one line.
+type Outcome struct {
+	Offset   int64
+	From     string // the sender that it claims, unchecked: show it with inbox.Sender
+	Delivery Delivery
+	Why      error     // for a line that was skipped
+	Since    time.Time // when the lane got to it; only Mailbox.Recall fills it in
+}
+
+// An Entry is one line of a mailbox, with its state.
 type Entry struct {
-	Lane   inbox.Name // whose inbox holds it
-	Offset int64
-	Fate   Fate
-	Sender string // as Sender gives it
+	Outcome
+	// Line is good until the mailbox is read again.
+	Line inbox.Line
 	// Message holds only the time of a blocked line: an agent can run any
-	// command, and must not come by that text here.
+	// command, and must not come by that text through one.
 	Message inbox.Message
-	Fault   error // why a line was skipped
+	// ID is the line's id, even if it is blocked. It is then for matching, not for showing.
+	ID string
+	// Opens is set if the line is a lone "{", as JSON that is spread over lines begins.
+	Opens bool
 }
 
-// fates holds what decides the fate of each of a lane's lines.
-type fates struct {
-	view
-	read, rung int64
+// Entry returns one of the inbox's lines with its state.
+func (m *Mailbox) Entry(line inbox.Line) Entry {
+	e := Entry{Outcome: Outcome{Offset: line.Offset, Delivery: Skipped, Why: line.Fault}, Line: line}
+	if line.Fault != nil {
+		return e
+	}
+	e.Message = inbox.Parse(line.Text)
+	e.From, e.ID, e.Opens = e.Message.From(), e.Message.ID, string(line.Text) == "{"
+	if e.Delivery = m.delivery(e.Offset, e.From); e.Delivery == Blocked {
+		e.Line.Text, e.Message = nil, withhold(e.Message)
+	}
+	return e
 }
 
-func (v view) fates(file *inbox.File) (fates, error) {
-	place, err := v.readPlace()
-	if err != nil {
-		return fates{}, err
+// withhold returns as much of a blocked message as may be shown.
+func withhold(message inbox.Message) inbox.Message {
+	if message.Time().IsZero() {
+		message.TS = ""
 	}
-	rung, _, _ := v.RungJournal().Load() // a ringer that cannot load it has rung nothing either
-	if rung, err = file.Fit(rung); err != nil {
-		return fates{}, err
-	}
-	read, err := file.Fit(place.cursor)
-	return fates{v, read.Offset, rung.Offset}, err
+	return inbox.Message{TS: message.TS, Raw: message.Raw}
 }
 
-func (f fates) entries(lines []inbox.Line) []Entry {
-	entries := make([]Entry, len(lines))
-	for i, line := range lines {
-		message := inbox.Parse(line.Text)
-		e := Entry{Lane: f.Lane, Offset: line.Offset, Sender: Sender(message), Message: message}
-		switch {
-		case line.Fault != nil:
-			e.Fate, e.Fault = Skipped, line.Fault
-		case !f.gate.Admits(message.From()):
-			if e.Fate, e.Message = Blocked, (inbox.Message{}); !message.Time().IsZero() {
-				e.Message.TS = message.TS
-			}
-		case f.remote() != nil && slices.Contains(f.remote().Refused, e.Sender):
-			e.Fate, e.Fault = Skipped, errors.New("NATS does not let this machine send as that lane; permit it, and send the message again")
-		case line.Offset < f.read && f.remote() != nil:
-			e.Fate = Forwarded
-		case line.Offset < f.read:
-			e.Fate = Read
-		case line.Offset < f.rung:
-			e.Fate = Rung
-		default:
-			e.Fate = Waiting
-		}
-		entries[i] = e
+// delivery asks the past first, so that a new allowlist never changes it.
+func (m *Mailbox) delivery(offset int64, sender string) Delivery {
+	switch stretch, done := m.read.Done.Find(offset, sender); {
+	case done && !stretch.Allow.Admits(sender):
+		return Blocked
+	case done && stretch.Forwarded:
+		return Forwarded
+	case done:
+		return Read
+	case !m.gate.admits(offset, sender) || !m.Box.SetAside.IsZero():
+		return Blocked // as is all that was unread when its inbox was set aside
 	}
-	return entries
-}
-
-// entriesOf judges a lane's lines. It opens the inbox anew, since reading the
-// file that the lines came from would spoil them.
-func (l *Lane) entriesOf(name inbox.Name, lines []inbox.Line) ([]Entry, error) {
-	v, file, err := l.open(name)
-	if err != nil {
-		return nil, err
+	if _, rung := m.rung.Done.Find(offset, sender); rung {
+		return Rung
 	}
-	defer file.Close()
-	fate, err := v.fates(file)
-	if err != nil {
-		return nil, err
-	}
-	return fate.entries(lines), nil
+	return Waiting
 }

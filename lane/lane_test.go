@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -23,21 +23,24 @@ import (
 )
 
 func newLane(dir string, name inbox.Name, allow string) *lane.Lane {
-	s := lane.Settings{Name: name, Folder: inbox.Folder(dir), Allow: allowlist.Parse(allow), AllowOf: name, BurstLimit: 100}
-	return lane.New(s, zerolog.Nop()).PollOnly()
+	l, err := lane.New(lane.Settings{Name: name, Folder: inbox.Folder(dir), Allow: allowlist.Parse(allow), BurstLimit: 100, PollOnly: true})
+	if err != nil {
+		panic(err)
+	}
+	return l
 }
 
 // send writes to lane dev.
 func send(t *testing.T, from *lane.Lane, text string) {
 	t.Helper()
-	receipts, err := from.Send(lane.Letter{Target: "dev", Text: sanitize.NewText(text)})
+	receipts, err := from.Send(lane.Draft{To: []inbox.Name{"dev"}, Text: sanitize.NewText(text)})
 	require.NoError(t, err)
 	require.True(t, receipts[0].OK, receipts[0].Error)
 }
 
-func read(t *testing.T, l *lane.Lane, o lane.ReadOptions) (texts []string, last lane.Mail) {
+func read(t *testing.T, l *lane.Lane, o lane.ReadOptions) (texts []string, last lane.Page) {
 	t.Helper()
-	_, err := l.Read(t.Context(), o, func(mail lane.Mail) error {
+	_, err := l.Read(t.Context(), o, func(mail lane.Page) error {
 		for _, m := range mail.Messages {
 			texts = append(texts, m.Content.String())
 		}
@@ -53,7 +56,19 @@ type listener struct {
 	mu    sync.Mutex
 	bells []sanitize.Doorbell
 	times []time.Duration
+	start time.Time
 	stop  func()
+}
+
+func (h *listener) Listening() error { return nil }
+
+func (h *listener) Push(bells []sanitize.Doorbell) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, bell := range bells {
+		h.bells, h.times = append(h.bells, bell), append(h.times, time.Since(h.start))
+	}
+	return nil
 }
 
 func listen(t *testing.T, l *lane.Lane) *listener {
@@ -62,17 +77,10 @@ func listen(t *testing.T, l *lane.Lane) *listener {
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var ringing sync.WaitGroup
-	host, start := &listener{}, time.Now()
+	host := &listener{start: time.Now()}
 	ringing.Go(func() {
 		defer session.Leave()
-		assert.NoError(t, session.Ring(ctx, func(bells []sanitize.Doorbell) error {
-			host.mu.Lock()
-			defer host.mu.Unlock()
-			for _, bell := range bells {
-				host.bells, host.times = append(host.bells, bell), append(host.times, time.Since(start))
-			}
-			return nil
-		}))
+		assert.NoError(t, session.Ring(ctx, host))
 	})
 	host.stop = func() { cancel(); ringing.Wait() }
 	t.Cleanup(host.stop)
@@ -170,7 +178,7 @@ func TestMailLateInAWaitIsOnlyAnnounced(t *testing.T) {
 		time.AfterFunc(time.Second, func() { send(t, newLane(dir, "stray", ""), "no") })
 		_, mail = read(t, dev, wait)
 		assert.Equal(t, time.Minute, time.Since(start), "blocked mail does not end a wait")
-		assert.Equal(t, lane.Mail{Notes: []string{"the allowlist blocked 1 line, from stray"}}, mail)
+		assert.Equal(t, lane.Page{Last: true, Notes: []string{"the allowlist blocked 1 line, from stray"}}, mail)
 	})
 }
 
@@ -183,7 +191,7 @@ func TestPages(t *testing.T) {
 	}
 
 	pages, refused := 0, errors.New("refused")
-	_, err := dev.Read(t.Context(), lane.ReadOptions{}, func(lane.Mail) error {
+	_, err := dev.Read(t.Context(), lane.ReadOptions{}, func(lane.Page) error {
 		if pages++; pages == 3 {
 			return refused
 		}
@@ -237,6 +245,8 @@ func TestARunningLaneKeepsItsFilesFresh(t *testing.T) {
 		dir := t.TempDir()
 		dev := newLane(dir, "dev", "")
 		listen(t, dev)
+		_, err := dev.Box().Attach("id", []byte("a webhook's body"))
+		require.NoError(t, err)
 		time.Sleep(time.Second)
 		files, err := os.ReadDir(dir)
 		require.NoError(t, err)
@@ -264,4 +274,89 @@ func TestCountingStops(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, unread.String())
 	}
+}
+
+func TestAListInTheSettingsIsEnough(t *testing.T) {
+	dir := t.TempDir()
+	send(t, newLane(dir, "stray", ""), "no")
+	send(t, newLane(dir, "arch", ""), "yes")
+	texts, _ := read(t, newLane(dir, "dev", "arch"), lane.ReadOptions{})
+	assert.Equal(t, []string{"yes"}, texts)
+	texts, _ = read(t, newLane(dir, "dev", "stray"), lane.ReadOptions{})
+	assert.Equal(t, []string{"no"}, texts, "what one reader passed over is there for the next")
+
+	_, err := lane.New(lane.Settings{Name: "../dev", Folder: inbox.Folder(dir)})
+	require.ErrorContains(t, err, "not a lane name")
+	_, err = newLane(dir, "dev", "").Send(lane.Draft{To: []inbox.Name{"../dev"}, Text: sanitize.NewText("x")})
+	require.ErrorContains(t, err, "not a lane name")
+}
+
+func TestNothingAnswersASendThatFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dev := newLane(t.TempDir(), "dev", "")
+		require.NoError(t, os.Mkdir(dev.Folder.Box("broken").Path, 0o700))
+		for targets, want := range map[string]string{"broken": "no message was stored", "broken,test": "deadline exceeded"} {
+			replies, err := dev.ExpectReplies()
+			require.NoError(t, err)
+			to, err := lane.ParseTargets(targets)
+			require.NoError(t, err)
+			receipts, err := dev.Send(lane.Draft{To: to, Text: sanitize.NewText("ready?")})
+			require.NoError(t, err)
+			send(t, dev, "something else")
+
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			require.ErrorContains(t, replies.Await(ctx, receipts, func(inbox.Message) error { return errors.New("taken for the answer") }), want)
+		}
+	})
+}
+
+func TestTheAgeOfUnreadMailGoesByAllOfIt(t *testing.T) {
+	hourAgo := time.Now().Add(-time.Hour).UTC().Truncate(time.Second)
+	stamped := func(t time.Time) string { return `{"content":"x","ts":"` + t.Format(time.RFC3339) + `"}` + "\n" }
+	for first, want := range map[string]string{
+		"no time\n": "1h+", stamped(time.Now().AddDate(1, 0, 0)): "1h+", stamped(time.Now()): "1h", stamped(hourAgo.Add(-time.Hour)): "2h",
+	} {
+		dev := newLane(t.TempDir(), "dev", "")
+		require.NoError(t, dev.Box().Append([]byte(first+stamped(hourAgo)+stamped(time.Now()))))
+		unread, err := dev.Unread()
+		require.NoError(t, err)
+		assert.Equal(t, want, unread.Age(), first)
+	}
+}
+
+func TestCountsStayRightAroundAFloodOfBlockedLines(t *testing.T) {
+	dir := t.TempDir()
+	arch, dev := newLane(dir, "arch", ""), newLane(dir, "dev", "arch")
+	count := func(l *lane.Lane) int {
+		unread, err := l.Unread()
+		require.NoError(t, err)
+		return unread.Count
+	}
+	const flood = 900
+	send(t, arch, "one")
+	send(t, arch, "two")
+	require.NoError(t, dev.Box().Append([]byte(strings.Repeat(`{"content":"`+strings.Repeat("x", 99)+`","meta":{"from_lane":"stray"}}`+"\n", flood))))
+	assert.Equal(t, 2, count(dev))
+
+	// A count that went through the flood again would find this message in it.
+	file, err := os.OpenFile(dev.Box().Path, os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer file.Close()
+	data, err := io.ReadAll(file)
+	require.NoError(t, err)
+	at := int64(strings.Index(string(data), `"stray"`))
+	_, err = file.WriteAt([]byte(`"arch" `), at)
+	require.NoError(t, err)
+	send(t, arch, "three")
+	assert.Equal(t, 3, count(dev))
+	_, err = file.WriteAt([]byte(`"stray"`), at)
+	require.NoError(t, err)
+
+	taken, err := dev.Read(t.Context(), lane.ReadOptions{Limit: 1}, func(lane.Page) error { return nil })
+	require.NoError(t, err)
+	assert.Equal(t, 2, count(dev))
+	require.NoError(t, taken.PutBack())
+	assert.Equal(t, 3, count(dev))
+	assert.Equal(t, 3+flood, count(newLane(dir, "dev", "arch,stray")))
 }

@@ -13,10 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/inbox"
 	"sidedoor/lane"
 )
 
@@ -68,10 +66,8 @@ type history struct {
 func playHistory(t *testing.T, seed int, watched bool) {
 	t.Helper()
 	h := &history{T: t, rand: rand.New(rand.NewPCG(uint64(seed), 0)), watched: watched, steps: []string{fmt.Sprint("seed ", seed)}}
-	h.lane = lane.New(lane.Settings{Name: "dev", Folder: inbox.Folder(t.TempDir())}, zerolog.Nop())
-	if !watched {
-		h.lane.PollOnly()
-	}
+	h.lane = newLane(t.TempDir(), "dev", "")
+	h.lane.PollOnly, h.lane.BurstLimit = !watched, 0
 	steps := []struct {
 		name string
 		do   func()
@@ -151,6 +147,9 @@ func (h *history) truncate() {
 	size := strings.LastIndexByte(h.data[:h.rand.IntN(len(h.data))], '\n') + 1
 	require.NoError(h, os.Truncate(h.lane.Box().Path, int64(size)))
 	h.data, h.rest = h.data[:size], ""
+	if h.host != nil && !strings.HasPrefix(h.data, h.rung) { // what is left may as well have been written anew
+		h.read = ""
+	}
 }
 
 func (h *history) replace(data string) {
@@ -158,6 +157,9 @@ func (h *history) replace(data string) {
 	require.NoError(h, os.WriteFile(path+".new", []byte(data), 0o600))
 	require.NoError(h, os.Rename(path+".new", path))
 	h.data, h.rest = data, ""
+	if h.host != nil { // which sees that it is another file, and no line here has stamps to prove otherwise
+		h.rung, h.read = "", ""
+	}
 }
 
 // edit saves by rename, with a line added at the top or at the end.
@@ -185,6 +187,7 @@ func (h *history) delete() {
 }
 
 func (h *history) readMail() {
+	h.forgetMisfit(&h.rung)
 	texts, _ := read(h.T, h.lane, lane.ReadOptions{})
 	require.Equal(h, h.pass(&h.read), texts, h.steps)
 }
@@ -221,9 +224,7 @@ func (h *history) pass(cursor *string) (texts []string) {
 		h.data += "\n"
 		end = len(h.data)
 	}
-	if !strings.HasPrefix(h.data, *cursor) {
-		*cursor = ""
-	}
+	h.forgetMisfit(cursor)
 	for line := range strings.Lines(h.data[len(*cursor):end]) {
 		m := struct{ Content string }{string([]rune(strings.TrimSpace(line)))}
 		_ = json.Unmarshal([]byte(line), &m)
@@ -231,4 +232,10 @@ func (h *history) pass(cursor *string) (texts []string) {
 	}
 	*cursor = h.data[:end]
 	return texts
+}
+
+func (h *history) forgetMisfit(cursor *string) {
+	if !strings.HasPrefix(h.data, *cursor) {
+		*cursor = ""
+	}
 }

@@ -11,9 +11,11 @@ import (
 	"strings"
 
 	"github.com/kelseyhightower/envconfig"
+	"github.com/rs/zerolog"
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/project"
 )
 
 // The environment variables that configure a lane.
@@ -30,17 +32,23 @@ const (
 // DefaultName is what a send-only server with no name sends as.
 const DefaultName inbox.Name = "sidedoor"
 
-// Settings say which lane this is and how it behaves.
+// Settings say which lane this is and how it behaves. Only Name and Folder must be set.
 type Settings struct {
-	Name   inbox.Name // empty if none was given
+	Name   inbox.Name
 	Folder inbox.Folder
+	// Allow is this lane's allowlist. A session writes it on the lane's card,
+	// and a reader is refused if the card says otherwise.
+	Allow allowlist.List
+	// Visitor is set if the name was typed for one command, and so may be a
+	// mistake. A visitor's look does not make the lane known to senders.
+	Visitor bool
 	// Inject is the trimmed value of CHANNEL_INJECT.
 	Inject string
-	// Allow is the allowlist of the lane AllowOf, and of no other.
-	Allow   allowlist.List
-	AllowOf inbox.Name
 	// BurstLimit is how many lines may wait at once and each still ring. Zero is no limit.
 	BurstLimit int
+	// PollOnly does without file events, as a test on a fake clock must.
+	PollOnly bool
+	Log      zerolog.Logger
 }
 
 type environment struct {
@@ -52,7 +60,8 @@ type environment struct {
 	Container string `envconfig:"SIDEDOOR_CONTAINER"`
 }
 
-// LoadSettings reads the environment. A name or dir that is not empty beats its variable.
+// LoadSettings reads the environment. A name or dir that is not empty beats its
+// variable. The allowlist is left out if LANE_NAME says that it is another lane's.
 func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	var env environment
 	if err := envconfig.Process("", &env); err != nil {
@@ -80,11 +89,16 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	s := Settings{Inject: env.Inject, Allow: allowlist.Parse(env.Allow)}
 	var err error
 	if env.Name != "" {
-		if s.AllowOf, err = inbox.ParseName(env.Name); err != nil {
+		if s.Name, err = inbox.ParseName(env.Name); err != nil {
 			return Settings{}, fmt.Errorf("%s: %w", EnvName, err)
 		}
 	}
-	s.Name = cmp.Or(name, s.AllowOf)
+	if name != "" && name != s.Name {
+		if s.Name != "" {
+			s.Allow = nil
+		}
+		s.Name, s.Visitor = name, true
+	}
 	if s.BurstLimit, err = strconv.Atoi(cmp.Or(env.Burst, "100")); err != nil || s.BurstLimit < 0 {
 		return Settings{}, fmt.Errorf("%s is %q; use a whole number, or 0 to ring every line", EnvBurst, env.Burst)
 	}
@@ -100,33 +114,18 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 // Receives reports whether a server with these settings is live, and not send-only.
 func (s Settings) Receives() bool { return s.Inject == "1" }
 
-// InjectProblem says why a value that looks like a yes is not one, or is "".
-func (s Settings) InjectProblem() string {
+// InjectProblem says why a value that looks like a yes is not one, or is nil.
+func (s Settings) InjectProblem() error {
 	if s.Inject == "" || s.Inject == "0" || s.Receives() {
-		return ""
-	}
-	return fmt.Sprintf("%s is %q, so the server is send-only; set it to 1 to receive", EnvInject, s.Inject)
-}
-
-// AllowlistFor returns the list that the settings hold for a lane.
-func (s Settings) AllowlistFor(name inbox.Name) allowlist.List {
-	if name != s.AllowOf {
 		return nil
 	}
-	return s.Allow
-}
-
-// Running returns the settings for a new session under name. An allowlist that
-// was set for no lane in particular is meant for this one.
-func (s Settings) Running(name inbox.Name) Settings {
-	s.Name, s.AllowOf = name, cmp.Or(s.AllowOf, name)
-	return s
+	return inbox.Problemf("set it to 1 to receive", "%s is %q, so the server is send-only", EnvInject, s.Inject)
 }
 
 func findFolder(dir string) (inbox.Folder, error) {
 	switch {
 	case dir == "":
-		if folder, ok := projectFolder(); ok {
+		if folder, ok := project.Folder(); ok {
 			return folder, nil
 		}
 		return SharedFolder(), nil

@@ -5,6 +5,7 @@ package sanitize
 import (
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -21,8 +22,19 @@ const (
 	maxStamp = 256
 )
 
-// A Doorbell is what a host may be shown of a message.
+// A Kind says what a doorbell rings for. Hosts see it as the meta key "doorbell".
+type Kind string
+
+// The kinds of doorbell. All but Mail are in Sidedoor's own words.
+const (
+	Mail     Kind = ""         // one message
+	Summary  Kind = "summary"  // many that came at once
+	Reminder Kind = "reminder" // mail that is still unread
+)
+
+// A Doorbell is what a host may be shown of a lane's mail.
 type Doorbell struct {
+	Kind    Kind
 	Content Text
 	Meta    []Attr
 }
@@ -47,12 +59,17 @@ func Message(content Text, meta iter.Seq2[string, Value], id string) Doorbell {
 	if id != "" {
 		attrs = append(attrs, Attr{idKey, defuse(NewText(id))})
 	}
-	d := Doorbell{defuse(content), attrs}
+	d := Doorbell{Mail, defuse(content), attrs}
 	// Size counts escapes, so it is never less than the length.
 	if room := MaxDoorbell - size(attrs); d.Content.Size() > room && len(d.Content.String()) > room {
 		d.cut()
 	}
 	return d
+}
+
+// Notice returns a doorbell in Sidedoor's own words, about count messages.
+func Notice(kind Kind, text string, count int) Doorbell {
+	return Doorbell{kind, NewText(text), []Attr{{"doorbell", NewText(string(kind))}, {"count", NewText(strconv.Itoa(count))}}}
 }
 
 // AppendJSON appends the doorbell as the parameters of a channel notification.

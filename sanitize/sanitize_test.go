@@ -141,3 +141,19 @@ func FuzzSanitize(f *testing.F) {
 		}
 	})
 }
+
+// FuzzSpelling holds the spelling of a value against the standard library's reading of it.
+func FuzzSpelling(f *testing.F) {
+	f.Add(`"\u00e9\u90E8\ud83d\uDE00\/\u003c\u0022\u005c\u000a\n\\u0041\u0020"`)
+	f.Fuzz(func(t *testing.T, quoted string) {
+		var want, got string
+		value, err := sanitize.ReadValue(jsontext.NewDecoder(strings.NewReader(quoted)))
+		if err != nil || json.Unmarshal([]byte(quoted), &want) != nil || !value.IsString() {
+			return
+		}
+		require.NoError(t, json.Unmarshal([]byte(value.JSON()), &got))
+		assert.Equal(t, want, got)
+		assert.Equal(t, want, value.Text().String())
+		assert.NotRegexp(t, `\\(/|u([^0]|0[^0]|00[^01]))`, strings.ReplaceAll(value.JSON(), `\\`, ""), "only control characters need that escape")
+	})
+}

@@ -1,7 +1,6 @@
 package sanitize
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 
@@ -35,21 +34,13 @@ func ReadValue(dec *jsontext.Decoder) (Value, error) {
 		return Value{}, err
 	}
 	lenient, _ := json.GetOption(dec.Options(), jsontext.AllowInvalidUTF8)
-	if kind := value.Kind(); kind == '{' || kind == '[' || lenient || mayHideCharacters(value) {
+	switch kind := value.Kind(); {
+	case kind == '{' || kind == '[' || lenient:
 		value, err = jsontext.AppendFormat(nil, value, Lenient)
+	case kind == '"':
+		return Value{withoutNeedlessEscapes(value)}, nil
 	}
 	return Value{string(value)}, err
-}
-
-// mayHideCharacters looks for the two escapes that can stand for ordinary characters.
-func mayHideCharacters(value []byte) bool {
-	for i := bytes.IndexByte(value, '\\'); i >= 0; i = bytes.IndexByte(value, '\\') {
-		if value[i+1] == 'u' || value[i+1] == '/' {
-			return true
-		}
-		value = value[i+2:]
-	}
-	return false
 }
 
 // JSON returns the value as JSON.

@@ -1,16 +1,13 @@
-// Package tailer follows an inbox by whole lines from a journaled cursor.
+// Package tailer follows inboxes by whole lines.
 //
-// Lines are delivered first and journaled second, so a crash can repeat one
-// batch but skips nothing. The poll alone is correct; file events only make it
-// prompt.
+// A Tailer moves on only once a batch has been delivered, so a failure can
+// repeat a batch but skips nothing. A Watcher says when to look again: its poll
+// alone is correct, and file events only make it prompt.
 package tailer
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
 )
@@ -21,29 +18,23 @@ const settle = 50 * time.Millisecond
 
 // A Tailer is a cursor that moves through an inbox. One goroutine owns it.
 type Tailer struct {
-	box     inbox.Box
-	journal *inbox.Journal // nil if the cursor is not kept
-	log     zerolog.Logger
-	file    *inbox.File
-	at      inbox.Cursor
-	saved   inbox.Cursor
-	failing bool // the last save failed, and that was logged
+	box  inbox.Box
+	file *inbox.File // nil until it is opened
+	at   inbox.Cursor
+	// replaced is set from when another file takes the inbox's name until a batch has told of it.
+	replaced bool
 }
 
-// Resume returns a tailer that goes on from the journal and keeps it up to date.
-func Resume(box inbox.Box, journal inbox.Journal, log zerolog.Logger) (*Tailer, error) {
-	at, _, err := journal.Load()
-	if errors.Is(err, inbox.ErrCorrupt) {
-		log.Warn().Err(err).Msg("starting from the top of the inbox")
-	} else if err != nil {
-		return nil, err
+// New returns a tailer that starts at a cursor.
+func New(box inbox.Box, at inbox.Cursor) *Tailer { return &Tailer{box: box, at: at} }
+
+// Open opens the inbox now, and not at the first Drain, so that the tailer will
+// know if it is replaced in between.
+func (t *Tailer) Open() (err error) {
+	if t.file == nil {
+		t.file, err = t.box.Open()
 	}
-	return &Tailer{box: box, journal: &journal, log: log, at: at, saved: at}, nil
-}
-
-// From returns a tailer that starts at a cursor and keeps no journal.
-func From(box inbox.Box, at inbox.Cursor) *Tailer {
-	return &Tailer{box: box, log: zerolog.Nop(), at: at}
+	return err
 }
 
 // Close closes the inbox. A later Drain opens it again.
@@ -55,70 +46,65 @@ func (t *Tailer) Close() {
 }
 
 // A Deliver function deals with a batch, and returns how far it got: batch.End,
-// or further if it read on in file. After an error the batch comes again.
+// or further if it read on in file. After an error the batch comes again. A
+// batch that is Restarted comes from the top of a file that was emptied or
+// replaced, and may have no lines.
 type Deliver func(file *inbox.File, batch inbox.Batch) (inbox.Cursor, error)
 
 // Drain delivers every whole line that waits. If another file has taken the
 // inbox's name, it finishes the old one first.
 func (t *Tailer) Drain(ctx context.Context, deliver Deliver) error {
 	for ctx.Err() == nil {
-		if t.file == nil {
-			file, err := t.box.Open()
-			if err != nil {
-				return err
-			}
-			t.file = file
+		if err := t.Open(); err != nil {
+			return err
 		}
 		moved, err := t.step(deliver)
 		if err == nil && !moved && t.file.Superseded() {
 			// A line may have come between that read and the rename.
 			if moved, err = t.step(deliver); err == nil && !moved {
 				t.Close()
+				t.replaced = true
 				continue
 			}
 		}
 		if err != nil || !moved {
+			t.file.Shrink()
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// step delivers and journals one batch.
+// step delivers one batch.
 func (t *Tailer) step(deliver Deliver) (moved bool, err error) {
 	batch, err := t.file.Read(t.at)
-	if err == nil && batch.Restarted {
-		time.Sleep(settle)
-		batch, err = t.file.Read(t.at)
+	if err == nil && (batch.Restarted || t.replaced) {
+		batch, err = t.readChanged()
 	}
 	if err != nil {
 		return false, err
 	}
 	next := batch.End
-	if len(batch.Lines) > 0 || batch.Restarted {
+	if moved = batch.End != batch.Start; moved || batch.Restarted {
 		if next, err = deliver(t.file, batch); err != nil {
 			return false, err
 		}
 	}
-	if batch.Restarted {
-		t.log.Warn().Str("inbox", t.box.Path).Msg("the inbox was truncated or replaced; starting from its top")
-	}
-	t.at = next
-	t.save()
-	return batch.End != batch.Start, nil
+	t.at, t.replaced = next, false
+	return moved, nil
 }
 
-// save goes on after a failure: a full disk should not silence a lane, and a
-// journal that lags only repeats lines.
-func (t *Tailer) save() {
-	if t.journal == nil || t.saved == t.at {
-		return
+// readChanged reads a file that was emptied or replaced. It keeps its place only
+// on proof that the messages before it are the same ones: a script can write
+// the same words again, and they are then new mail.
+func (t *Tailer) readChanged() (inbox.Batch, error) {
+	if !t.file.Proves(t.at) {
+		time.Sleep(settle)
 	}
-	err := t.journal.Save(t.at)
-	if err == nil {
-		t.saved = t.at
-	} else if !t.failing {
-		t.log.Warn().Err(err).Msg("cannot save the offset; a restart will repeat lines")
+	if t.at.Offset > 0 && t.file.Proves(t.at) {
+		return t.file.Read(t.at)
 	}
-	t.failing = err != nil
+	batch, err := t.file.Read(inbox.Cursor{})
+	batch.Restarted = true
+	return batch, err
 }

@@ -15,10 +15,9 @@ import (
 	"sidedoor/tailer"
 )
 
-func resume(t *testing.T, box inbox.Box) *tailer.Tailer {
+func start(t *testing.T, box inbox.Box) *tailer.Tailer {
 	t.Helper()
-	tail, err := tailer.Resume(box, box.RungJournal(), zerolog.Nop())
-	require.NoError(t, err)
+	tail := tailer.New(box, inbox.Cursor{})
 	t.Cleanup(tail.Close)
 	return tail
 }
@@ -37,26 +36,35 @@ func drain(t *testing.T, tail *tailer.Tailer) (lines []string) {
 func TestABatchThatFailsComesAgain(t *testing.T) {
 	box := inbox.Folder(t.TempDir()).Box("dev")
 	require.NoError(t, box.Append([]byte("one\n")))
-	tail, refused := resume(t, box), errors.New("refused")
+	tail, refused := start(t, box), errors.New("refused")
 	err := tail.Drain(t.Context(), func(_ *inbox.File, batch inbox.Batch) (inbox.Cursor, error) { return batch.End, refused })
 	require.ErrorIs(t, err, refused)
 
-	assert.Equal(t, []string{"one"}, drain(t, resume(t, box)), "after a restart")
-	assert.Equal(t, []string{"one"}, drain(t, tail), "and without one")
-	assert.Empty(t, drain(t, resume(t, box)))
+	assert.Equal(t, []string{"one"}, drain(t, tail))
+	assert.Empty(t, drain(t, tail))
 }
 
-func TestAnEditorThatSavesInPlaceRepeatsNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		box := inbox.Folder(t.TempDir()).Box("dev")
-		require.NoError(t, box.Append([]byte("one\n")))
-		tail := resume(t, box)
-		drain(t, tail)
+func TestARewrittenFileKeepsItsPlaceOnlyOnProof(t *testing.T) {
+	const stamped = `{"content":"go","meta":{},"id":"k3o6qgju5f73","ts":"2027-01-02T15:04:05.000000Z"}`
+	for first, want := range map[string][]string{stamped: {"two"}, "go": {"go", "two"}} {
+		for name, empty := range map[string]func(string) error{
+			"in place": func(path string) error { return os.Truncate(path, 0) },
+			"by rename": func(path string) error {
+				return errors.Join(os.WriteFile(path+"~", nil, 0o600), os.Rename(path+"~", path))
+			},
+		} {
+			synctest.Test(t, func(t *testing.T) {
+				box := inbox.Folder(t.TempDir()).Box("dev")
+				require.NoError(t, box.Append([]byte(first+"\n")))
+				tail := start(t, box)
+				drain(t, tail)
 
-		require.NoError(t, os.Truncate(box.Path, 0))
-		time.AfterFunc(10*time.Millisecond, func() { assert.NoError(t, box.Append([]byte("one\ntwo\n"))) })
-		assert.Equal(t, []string{"two"}, drain(t, tail))
-	})
+				require.NoError(t, empty(box.Path))
+				time.AfterFunc(10*time.Millisecond, func() { assert.NoError(t, box.Append([]byte(first+"\ntwo\n"))) })
+				assert.Equal(t, want, drain(t, tail), name)
+			})
+		}
+	}
 }
 
 func TestEventsFollowAnInboxThatIsReplaced(t *testing.T) {
@@ -65,14 +73,15 @@ func TestEventsFollowAnInboxThatIsReplaced(t *testing.T) {
 	defer watcher.Close()
 	watcher.Add(box.Path)
 	await := func(poll bool) {
-		for range 10 {
-			polled, err := watcher.Wait(t.Context())
-			require.NoError(t, err)
-			if polled == poll {
-				return
+		steps := 0
+		require.NoError(t, watcher.Follow(t.Context(), func(polled bool) error {
+			steps++
+			require.Less(t, steps, 10, "no wake-up with polled=%v", poll)
+			if steps > 1 && polled == poll {
+				return tailer.Done
 			}
-		}
-		t.Fatalf("no wake-up with polled=%v", poll)
+			return nil
+		}))
 	}
 	for range 2 {
 		require.NoError(t, os.WriteFile(box.Path+".new", nil, 0o600))

@@ -3,16 +3,20 @@ package tailer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/rs/zerolog"
+
+	"sidedoor/inbox"
 )
 
 // PollInterval is the longest that a change goes unnoticed without file events.
 const PollInterval = 500 * time.Millisecond
+
+// Done is what a step returns to end Follow with success.
+var Done = errors.New("done") //nolint:revive,staticcheck // Like fs.SkipAll, it is no failure.
 
 // A Watcher says when inboxes are worth another look. It watches the files, not
 // their folder: on macOS that would open every file in /tmp.
@@ -53,8 +57,23 @@ func (w *Watcher) Add(path string) {
 	w.arm(path)
 }
 
-// Wait returns at the next change or poll, and reports whether it was the poll.
-func (w *Watcher) Wait(ctx context.Context) (polled bool, err error) {
+// Follow runs step now, and again after each change and each poll, which step
+// can tell apart. It ends with ctx's error or step's.
+func (w *Watcher) Follow(ctx context.Context, step func(polled bool) error) error {
+	for polled := false; ; {
+		err := step(polled)
+		if err == nil {
+			polled, err = w.wait(ctx)
+		}
+		if errors.Is(err, Done) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (w *Watcher) wait(ctx context.Context) (polled bool, err error) {
 	var events <-chan fsnotify.Event
 	if w.notify != nil {
 		events = w.notify.Events
@@ -101,6 +120,6 @@ func (w *Watcher) report(err error) {
 	if err == nil || w.err != nil {
 		return
 	}
-	w.err = fmt.Errorf("no file events (%w), so mail can take %v longer; on Linux, raise fs.inotify.max_user_instances and max_user_watches", err, PollInterval)
+	w.err = inbox.Problemf("on Linux, raise fs.inotify.max_user_instances and max_user_watches", "no file events (%w), so mail can take %v longer", err, PollInterval)
 	w.log.Warn().Err(w.err).Msg("polling alone")
 }

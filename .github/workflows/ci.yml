@@ -14,6 +14,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # a test builds the commit of each earlier format
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -63,6 +64,7 @@ func commands() {
 		})
 		stop(servers...)
 	}
+	each("`prune`, with mail unread", 41, func(dir string) func() float64 { return func() float64 { return timeCommand(dir, "prune reader") } })
 	command("send --lane sender reader hello", 41)
 	command("send --lane sender raeder hello", 41)
 	each("`read`, one new message", 41, func(dir string) func() float64 {
@@ -72,6 +74,49 @@ func commands() {
 			return timeCommand(dir, "read")
 		}
 	})
+}
+
+// growth times what must not grow faster than its input.
+func growth() {
+	heading("Figure", "Small", "Ten times as much")
+	tenfold := func(name string, small int, measure func(n int) float64) {
+		row(name, figure(measure(small), "ms"), figure(measure(10*small), "ms"))
+	}
+	tenfold("One send to 100 unknown lanes, on tmpfs", 100, func(n int) float64 {
+		names := make([]string, n)
+		for i := range names {
+			names[i] = fmt.Sprint("unknown-", i)
+		}
+		return median(sample(5, func() float64 {
+			cmd := sidedoor().command(knownLane(sidedoor(), *tmpfs), "send", "--lane", "sender", strings.Join(names, ","), "hello")
+			return ms(func() { check(cmd.Run()) })
+		}))
+	})
+	flooded := func(n int) string {
+		dir := knownLane(sidedoor(), *disk)
+		appendMail(dir, append(mail(1), bytes.ReplaceAll(mail(n), []byte(`"from_lane":"sender"`), []byte(`"from_lane":"stray"`))...))
+		return dir
+	}
+	tenfold("`hook` behind 10,000 blocked lines, the first time", 10_000, func(n int) float64 { return timeCommand(flooded(n), "hook") })
+	tenfold("The same, from then on", 10_000, func(n int) float64 {
+		dir := flooded(n)
+		return median(sample(21, func() float64 { return timeCommand(dir, "hook") }))
+	})
+	read := func(n int) string {
+		dir := knownLane(sidedoor(), *disk)
+		reader := quietLane(dir)
+		defer stop(reader)
+		for range n {
+			appendMail(dir, mail(1))
+			must(reader.Call("check_inbox", nil))
+		}
+		return dir
+	}
+	tenfold("`log -n 20` after 1,000 separate reads", 1000, func(n int) float64 {
+		dir := read(n)
+		return median(sample(21, func() float64 { return timeCommand(dir, "log -n 20") }))
+	})
+	tenfold("`prune` after 1,000 separate reads", 1000, func(n int) float64 { return timeCommand(read(n), "prune") })
 }
 
 // quietLane starts lane "reader" with no handshake, so that it never rings.

@@ -24,8 +24,9 @@ type trial struct {
 var trials = []trial{
 	{[]label{{"Spawn to tools/list reply", "ms", 30}, {"Idle resident memory, live mode", "MB", 6}}, startUp},
 	{[]label{{"Send to doorbell, 200 B, 2 ms apart, on disk: p50", "ms", 3}, {"The same, p99", "ms", 2}}, sendToDoorbell},
-	{[]label{{"Send round trip on tmpfs, 200 B", "ms", 3}, {"The same, 64 KiB", "ms", 2}, {"The same, 800 KB", "ms", 0}}, roundTrips},
-	{[]label{{"100,000 lines of 200 B, each rung", "ms", 5}, {"Peak memory in that run", "MB", 25}}, backlog},
+	{[]label{{"Send round trip on tmpfs, 200 B", "ms", 3}, {"The same, 64 KiB", "ms", 2}, {"The same, 800 KB", "ms", 0}, {"The same, 64 KiB with `\\uXXXX` escapes", "ms", 2}}, roundTrips},
+	{[]label{{"100,000 lines of 200 B, each rung", "ms", 5}, {"Peak memory in that run", "MB", 25}}, backlog(asIs)},
+	{[]label{{"100,000 lines with `\\uXXXX` escapes, each rung", "ms", 5}}, backlog(escaped)},
 }
 
 // compare gives each figure as the median of its rounds.
@@ -40,7 +41,7 @@ func compare() {
 		for round := range *rounds {
 			for turn := range products {
 				p := (round + turn) % 2
-				for i, value := range t.run(products[p]) {
+				for i, value := range t.run(products[p])[:len(t.labels)] {
 					results[i][p] = append(results[i][p], value)
 				}
 			}
@@ -92,16 +93,18 @@ func roundTrips(p product) (medians []float64) {
 	for _, c := range []struct{ size, n int }{{200, 3000}, {64 << 10, 300}, {800_000, 20}} {
 		medians = append(medians, median(sample(c.n, func() float64 { return timeSend(sender, "reader", c.size) })))
 	}
-	return medians
+	return append(medians, median(sample(300, func() float64 { return timeRequest(sender, escaped(sendRequest(sender, "reader", 64<<10))) })))
 }
 
-func backlog(p product) []float64 {
+func backlog(spell func([]byte) []byte) func(product) []float64 {
 	const n = 100_000
-	dir, lines := scratch(*disk), mail(n)
-	reader := p.start(dir, "reader", true)
-	defer stop(reader)
-	time.Sleep(warmUp)
-	appendMail(dir, lines) // in one write, at the end of which the server hears of it
-	took := ms(func() { expectDoorbells(reader, n) })
-	return []float64{took, megabytes(reader, "VmHWM")}
+	return func(p product) []float64 {
+		dir, lines := scratch(*disk), spell(mail(n))
+		reader := p.start(dir, "reader", true)
+		defer stop(reader)
+		time.Sleep(warmUp)
+		appendMail(dir, lines) // in one write, at the end of which the server hears of it
+		took := ms(func() { expectDoorbells(reader, n) })
+		return []float64{took, megabytes(reader, "VmHWM")}
+	}
 }

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -77,6 +79,23 @@ func sendRequest(c *mcpclient.Client, target string, size int) []byte {
 	return must(request, err)
 }
 
+// escaped spells JSON as Python's and Go's encoders do between them, with \uXXXX
+// for all that is not ASCII and for < > &.
+func escaped(data []byte) (out []byte) {
+	for _, r := range string(data) {
+		if r < utf8.RuneSelf && !strings.ContainsRune("<>&", r) {
+			out = append(out, byte(r))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}
+
+func asIs(data []byte) []byte { return data }
+
 // expect reads a line that must hold some words.
 func expect(c *mcpclient.Client, words string) {
 	if line := must(c.ReadLine()); !bytes.Contains(line, []byte(words)) {
@@ -91,7 +110,10 @@ func expectDoorbells(c *mcpclient.Client, n int) {
 }
 
 func timeSend(c *mcpclient.Client, target string, size int) float64 {
-	request := sendRequest(c, target, size)
+	return timeRequest(c, sendRequest(c, target, size))
+}
+
+func timeRequest(c *mcpclient.Client, request []byte) float64 {
 	return ms(func() {
 		must(c.Stdin.Write(request))
 		expect(c, "delivered_to")

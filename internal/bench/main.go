@@ -29,7 +29,7 @@ var (
 var parts = []struct {
 	name string
 	run  func()
-}{{"compare", compare}, {"commands", commands}, {"lanes", lanes}, {"network", network}}
+}{{"compare", compare}, {"commands", commands}, {"growth", growth}, {"lanes", lanes}, {"network", network}}
 
 func main() {
 	flag.Parse()

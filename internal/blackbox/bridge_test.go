@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -84,8 +85,10 @@ func TestTwoMachinesTalk(t *testing.T) {
 	box.Until("the raw line is there", func() bool { return strings.Contains(box.Text(box.Inbox("部署")), `{"content":"raw"`) })
 	assert.Equal(t, 2, strings.Count(box.Text(box.Inbox("部署")), atLimit))
 	for range 2 {
+		card := laptop.Inbox("部署") + ".部署.sidedoor-card"
+		epoch := regexp.MustCompile(`"epoch":"\w+"`).FindString(laptop.Text(card))
 		require.NoError(t, os.Truncate(laptop.Inbox("部署"), 0))
-		time.Sleep(time.Second)
+		laptop.Until("the bridge has seen it emptied", func() bool { return !strings.Contains(laptop.Text(card), epoch) })
 		laptop.Append("部署", line("dev.2", "again"))
 		deploy.Hears("again")
 	}
@@ -151,7 +154,11 @@ func TestTheDocumentedPermissionsLetAMachineSendOnlyAsItsOwnLanes(t *testing.T) 
 	box.Says(&right.Output, "does not let this machine send as that lane")
 	assert.Contains(t, box.Run("", "send", "--lane", "arch", "dev", "forged").Stderr, "will not carry this message")
 	assert.Contains(t, box.Run("", "doctor").Stdout, "does not let this machine send as arch")
-	assert.Contains(t, box.OK("log"), "skipped  arch → dev")
+	refused := []string{"skipped", "forwarded", "skipped"}
+	box.Until("the log shows what was refused", func() bool { return slices.Equal(refused, box.States("dev")) })
+	right.Kill()
+	right.start().await()
+	assert.Equal(t, refused, box.States("dev"), "after a restart too")
 
 	// Under a subject that it may use, the receiving bridge does.
 	conn, err := nats.Connect(url, nats.UserInfo("box", "change-me-box"))

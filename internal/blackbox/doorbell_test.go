@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
@@ -41,10 +40,10 @@ func TestNothingRingsBeforeTheHandshake(t *testing.T) {
 
 func TestAStopInMidBurstSkipsNothing(t *testing.T) {
 	for name, stop := range map[string]func(*lanetest.Server){
-		"host not reading, then SIGTERM": func(s *lanetest.Server) { time.Sleep(300 * time.Millisecond); s.Stop(syscall.SIGTERM) },
-		"host not reading, then EOF":     func(s *lanetest.Server) { time.Sleep(300 * time.Millisecond); _ = s.Stdin.Close(); s.Exits() },
+		"host not reading, then SIGTERM": func(s *lanetest.Server) { s.FillsItsPipe("dev"); s.Stop(syscall.SIGTERM) },
+		"host not reading, then EOF":     func(s *lanetest.Server) { s.FillsItsPipe("dev"); _ = s.Stdin.Close(); s.Exits() },
 		"host not reading, a request, then EOF": func(s *lanetest.Server) {
-			time.Sleep(300 * time.Millisecond)
+			s.FillsItsPipe("dev")
 			_, _ = s.Begin("ping", nil)
 			_ = s.Stdin.Close()
 			s.Exits()
@@ -70,13 +69,13 @@ func TestAStopInMidBurstSkipsNothing(t *testing.T) {
 	}
 }
 
-func TestACleanStopRepeatsNothing(t *testing.T) {
+func TestEachStopSignalEndsTheServerCleanly(t *testing.T) {
 	w := lanetest.New(t)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		dev := w.Live("dev")
 		w.Append("dev", line("arch", signal.String()))
 		dev.Hears(signal.String())
-		w.Until("the doorbell is journaled", func() bool { return !strings.Contains(w.OK("log"), "waiting") })
+		w.Until("the doorbell is journaled", func() bool { return !slices.Contains(w.States("dev"), "waiting") })
 		dev.Stop(signal)
 	}
 	w.Live("dev").HearsNothing()
@@ -97,7 +96,7 @@ func TestTheServerEndsWithItsHost(t *testing.T) {
 		w.Append("dev", lines)
 		dev := w.Under("/bin/sh", "-c", `"$0"; exit`).Live("dev", ringEach)
 		dev.Hears(texts[0])
-		time.Sleep(300 * time.Millisecond)
+		dev.FillsItsPipe("dev")
 		require.NoError(t, dev.Cmd.Process.Kill()) // the shell
 		w.Until("the lane is offline", func() bool { return w.Status("dev").State == "offline" })
 	})
@@ -120,7 +119,6 @@ func TestOneOfTwoServersRingsAndTheOtherTakesOver(t *testing.T) {
 	second.Send("dev", "one")
 	first.Hears("one")
 	second.HearsNothing()
-	assert.Equal(t, []string{"one"}, second.Check(mcpclient.Check{}))
 
 	first.Kill()
 	second.Send("dev", "two")

@@ -5,7 +5,9 @@ package blackbox
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -177,7 +179,7 @@ func TestABlockedSendersTextReachesTheModelByNoRoute(t *testing.T) {
 		var all strings.Builder
 		for _, args := range []string{"read --peek", "read --last 9", "read --peek --json", "log", "log --json", "lanes", "doctor", "hook", "hook --wake"} {
 			cmd := w.Command(strings.Fields(args)...)
-			cmd.Env = append(cmd.Env, "LANE_NAME=dev", "LANE_ALLOWED_SENDERS=*")
+			cmd.Env = append(cmd.Env, "LANE_NAME=dev")
 			cmd.Stdin = strings.NewReader(`{"hook_event_name":"Stop"}`)
 			out, _ := cmd.CombinedOutput()
 			require.NotEmpty(t, out, args)
@@ -294,16 +296,6 @@ func TestFollowingCommandsSeeNewLanes(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(log.Output.String(), "past"))
 }
 
-func TestANarrowerReaderLeavesTheLiveSessionItsMail(t *testing.T) {
-	w := lanetest.New(t)
-	dev, narrow := w.Live("dev"), w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
-	w.Append("dev", line("arch", "for both")+line("test", "for the session"))
-	result := narrow.Tool("check_inbox", nil)
-	assert.Equal(t, []string{"for both"}, lanetest.Unframe(result))
-	assert.Contains(t, result, "left for the lane's live session")
-	assert.Equal(t, []string{"for the session"}, dev.Check(now))
-}
-
 func TestAReadThatIsCancelledAfterATruncationIsPutBack(t *testing.T) {
 	w := lanetest.New(t)
 	dev := w.Start(w.LiveCommand("dev")) // with no handshake, nothing else looks at the inbox
@@ -316,16 +308,31 @@ func TestAReadThatIsCancelledAfterATruncationIsPutBack(t *testing.T) {
 	assert.Equal(t, []string{"new"}, dev.Check(now))
 }
 
+// watches reports whether a process has a file event set on a path. Only Linux tells.
+func watches(pid int, path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || runtime.GOOS != "linux" {
+		return err == nil
+	}
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
+	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		text, _ := os.ReadFile(descriptor)
+		return strings.Contains(string(text), fmt.Sprintf(" ino:%x ", info.Sys().(*syscall.Stat_t).Ino))
+	})
+}
+
 func TestAWaitOutlastsABusyReaderAndAnInboxThatIsMovedAndRemoved(t *testing.T) {
 	w := lanetest.New(t)
 	lock := flock.New(w.Inbox("dev") + ".dev.sidedoor-read-lock")
 	require.NoError(t, lock.Lock())
 	reader := w.Spawn(w.Command("read", "--lane", "dev", "--wait", "1m"))
-	time.Sleep(1500 * time.Millisecond)
+	watched := func() bool { return watches(reader.Process.Pid, w.Inbox("dev")) }
+	w.Until("the reader has found the lane busy, and waits on", watched)
+	w.Until("senders know of the lane while it waits", func() bool { return w.Status("dev").State == "offline" })
 	require.NoError(t, lock.Close())
 	for range 4 {
 		w.Append("dev", "")
-		time.Sleep(600 * time.Millisecond) // until it is watched
+		w.Until("the inbox is watched", watched)
 		require.NoError(t, reader.Process.Signal(syscall.SIGSTOP))
 		require.NoError(t, os.Chtimes(w.Inbox("dev"), time.Now(), time.Now()))
 		require.NoError(t, os.Rename(w.Inbox("dev"), w.Inbox("dev")+".old"))

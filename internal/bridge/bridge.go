@@ -17,7 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/errlog"
 )
 
 // requestTimeout bounds each exchange with NATS, so that one which a failing
@@ -26,7 +26,7 @@ const requestTimeout = 5 * time.Second
 
 // Options say which lanes to join, and through what.
 type Options struct {
-	Lane     *lane.Lane   // for its folder
+	Folder   inbox.Folder
 	Local    []inbox.Name // lanes that live here
 	Remote   []inbox.Name // lanes that live elsewhere
 	Space    Space
@@ -39,7 +39,7 @@ type bridge struct {
 	Options
 	conn     *nats.Conn
 	js       jetstream.JetStream
-	outboxes map[inbox.Name]*remoteLane
+	outboxes map[inbox.Name]*outbox
 	denials  sync.Map // by subject, what ends the publish that waits on it
 	stop     context.CancelCauseFunc
 }
@@ -48,7 +48,7 @@ type bridge struct {
 func Run(ctx context.Context, o Options) error {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	b := &bridge{Options: o, outboxes: map[inbox.Name]*remoteLane{}, stop: stop}
+	b := &bridge{Options: o, outboxes: map[inbox.Name]*outbox{}, stop: stop}
 	if err := b.run(running); err != nil {
 		stop(err)
 	}
@@ -60,13 +60,12 @@ func Run(ctx context.Context, o Options) error {
 
 func (b *bridge) run(ctx context.Context) (err error) {
 	for _, name := range b.Remote {
-		b.outboxes[name] = &remoteLane{}
-		if b.outboxes[name].Outbox, err = b.Lane.Outbox(name); err != nil {
+		if b.outboxes[name], err = b.newOutbox(name); err != nil {
 			return err
 		}
 	}
 	for _, name := range b.Local {
-		if err := b.Lane.Folder.Box(name).Create(); err != nil {
+		if err := b.Folder.Box(name).Create(); err != nil {
 			return err
 		}
 	}
@@ -84,7 +83,7 @@ func (b *bridge) run(ctx context.Context) (err error) {
 	b.persist(ctx, b.Log, b.ensureStream)
 	for name, outbox := range b.outboxes {
 		work.Go(func() {
-			b.stop(outbox.Forward(ctx, func(parcels []lane.Parcel) error { return b.publish(ctx, name, parcels) }))
+			b.stop(outbox.forward(ctx, func(lines []outgoing) ([]string, error) { return b.publish(ctx, name, lines) }))
 		})
 	}
 	for _, name := range b.Local {
@@ -100,7 +99,7 @@ func (b *bridge) run(ctx context.Context) (err error) {
 
 // persist tries until it succeeds or ctx ends, and logs each new kind of failure.
 func (b *bridge) persist(ctx context.Context, log zerolog.Logger, try func(context.Context) error) {
-	var last string
+	var step errlog.Step
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		start := time.Now()
 		err := try(ctx)
@@ -110,10 +109,8 @@ func (b *bridge) persist(ctx context.Context, log zerolog.Logger, try func(conte
 		if time.Since(start) > requestTimeout {
 			pause = 0
 		}
-		if pause = min(2*pause+50*time.Millisecond, 2*time.Second); err.Error() != last {
-			last = err.Error()
-			log.Warn().Err(err).Msg("trying again")
-		}
+		pause = min(2*pause+50*time.Millisecond, 2*time.Second)
+		step.Log(log, err, "trying again")
 	}
 }
 

@@ -24,13 +24,6 @@ const (
 	objectionTime = 500 * time.Millisecond
 )
 
-// A remoteLane is a lane that lives elsewhere.
-type remoteLane struct {
-	*lane.Outbox
-	heard   atomic.Int64 // when its bridge last reported, in Unix nanoseconds
-	carried atomic.Int64 // lines published since its card was last updated
-}
-
 // A report is what a bridge says of a lane that lives with it.
 type report struct {
 	Bridge   string         `json:"bridge"`
@@ -82,7 +75,7 @@ func (p *presence) hear(name inbox.Name, r report) {
 		if !r.Starting { // it may yet have to give way
 			remote.heard.Store(time.Now().UnixNano())
 			remote.carried.Store(0)
-			remote.Update(func(card *inbox.Card) { r.copyTo(card) })
+			remote.update(func(card *inbox.Card) { r.copyTo(card) })
 		}
 		return
 	}
@@ -108,7 +101,7 @@ func (r report) copyTo(card *inbox.Card) {
 
 func (p *presence) reportOn(names ...inbox.Name) {
 	for _, name := range names {
-		status, r := p.Lane.Status(name), p.self
+		status, r := lane.StatusOf(p.Folder.Box(name)), p.self
 		r.Starting, r.State = p.starting.Load(), status.State
 		r.Unread, r.More, r.Oldest = status.Unread.Count, status.Unread.More, status.Unread.Oldest
 		if status.Card != nil {
@@ -126,7 +119,7 @@ func (p *presence) keepUp(ctx context.Context) {
 		p.reportOn(p.Local...)
 		for _, remote := range p.outboxes {
 			silent := time.Since(time.Unix(0, remote.heard.Load())) > silence
-			remote.Update(func(card *inbox.Card) {
+			remote.update(func(card *inbox.Card) {
 				if !silent {
 					return
 				}

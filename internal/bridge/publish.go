@@ -13,7 +13,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
 )
 
 // A bundle is one sender's lines, as the NATS messages that carry them.
@@ -24,17 +23,17 @@ type bundle struct {
 	err      error
 }
 
-// publish returns once the stream has every parcel. A sender has one message in
-// flight at a time, or a lost one could be overtaken; for speed, that message
-// holds all of its lines in the batch.
-func (b *bridge) publish(ctx context.Context, to inbox.Name, parcels []lane.Parcel) error {
+// publish returns once the stream has every line, but those of the senders that
+// NATS refused. A sender has one message in flight at a time, or a lost one could
+// be overtaken; for speed, that message holds all of its lines in the batch.
+func (b *bridge) publish(ctx context.Context, to inbox.Name, lines []outgoing) (refused []string, err error) {
 	bundles, target := map[string]*bundle{}, token(string(to))
-	for _, p := range parcels {
-		subject := b.Space.mail(token(p.From), target)
+	for _, next := range lines {
+		subject := b.Space.mail(token(next.from), target)
 		if bundles[subject] == nil {
-			bundles[subject] = &bundle{from: p.From}
+			bundles[subject] = &bundle{from: next.from}
 		}
-		bundles[subject].add(p.Line)
+		bundles[subject].add(next.line)
 	}
 	var sending sync.WaitGroup
 	for subject, bun := range bundles {
@@ -49,17 +48,27 @@ func (b *bridge) publish(ctx context.Context, to inbox.Name, parcels []lane.Parc
 			carried += bun.lines
 		case errors.Is(bun.err, errDenied) && !slices.Contains(b.Local, inbox.Name(bun.from)):
 			// A stray must not hold up this machine's own lanes. Its lines stay in the file.
-			b.refuse(to, subject, bun)
+			b.Log.Error().Str("subject", subject).Int("lines", bun.lines).Msg("not carried: NATS does not let this machine send as that lane")
+			refused = append(refused, bun.senders()...)
 		case errors.Is(bun.err, jetstream.ErrNoStreamResponse):
-			return errors.Join(bun.err, b.ensureStream(ctx))
+			return nil, errors.Join(bun.err, b.ensureStream(ctx))
 		case errors.Is(bun.err, nats.ErrMaxPayload):
-			return fmt.Errorf("cannot publish to %s: %w; mail to that lane waits until NATS has its default max_payload of 1MB", subject, bun.err)
+			return nil, fmt.Errorf("cannot publish to %s: %w; mail to that lane waits until NATS has its default max_payload of 1MB", subject, bun.err)
 		default:
-			return fmt.Errorf("cannot publish to %s: %w", subject, bun.err)
+			return nil, fmt.Errorf("cannot publish to %s: %w", subject, bun.err)
 		}
 	}
 	b.outboxes[to].carried.Add(int64(carried))
-	return nil
+	return refused, nil
+}
+
+// senders returns who the bundle is from, as inbox.Sender shows it. Lines with no
+// name and with an invalid one share a subject.
+func (bun *bundle) senders() []string {
+	if inbox.IsName(bun.from) {
+		return []string{bun.from}
+	}
+	return []string{inbox.Sender(""), inbox.Sender("*")}
 }
 
 // add keeps each payload within one line's limit, and so within NATS's default.
@@ -86,14 +95,4 @@ func (b *bridge) send(ctx context.Context, subject string, payloads [][]byte) er
 		}
 	}
 	return nil
-}
-
-func (b *bridge) refuse(to inbox.Name, subject string, bun *bundle) {
-	b.Log.Error().Str("subject", subject).Int("lines", bun.lines).Msg("not carried: NATS does not let this machine send as that lane")
-	name := lane.SenderName(bun.from)
-	b.outboxes[to].Update(func(card *inbox.Card) {
-		if refused := card.Remote.Refused; len(refused) < 20 && !slices.Contains(refused, name) {
-			card.Remote.Refused = append(slices.Clip(refused), name)
-		}
-	})
 }

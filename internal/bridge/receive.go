@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/intake"
 )
 
 const (
@@ -24,7 +24,7 @@ var errOutOfStep = errors.New("NATS skipped or repeated a delivery")
 // A receiver appends the mail of one lane that lives here.
 type receiver struct {
 	*bridge
-	intake lane.Intake
+	intake intake.Intake
 	log    zerolog.Logger
 	next   uint64 // the number that the next delivery must have
 }
@@ -33,7 +33,7 @@ func (b *bridge) receiver(name inbox.Name) *receiver {
 	return &receiver{
 		bridge: b,
 		// The whole line is the key, since a script may give two messages one id.
-		intake: lane.Intake{Box: b.Lane.Folder.Box(name), Key: func(line []byte) []byte { return line }},
+		intake: intake.Intake{Box: b.Folder.Box(name), Key: func(line []byte) []byte { return line }},
 		log:    b.Log.With().Str("lane", string(name)).Logger(),
 	}
 }
@@ -147,7 +147,7 @@ func (r *receiver) appendNew(lines []byte, msg jetstream.Msg, isNew func([]byte)
 		case line.Fault != nil:
 			r.log.Error().Str("subject", msg.Subject()).Err(line.Fault).Msg("refused a line")
 		case token(m.From()) != parts[len(parts)-2]:
-			r.log.Error().Str("subject", msg.Subject()).Str("from_lane", lane.Sender(m)).Msg("refused a line whose from_lane is not its subject's")
+			r.log.Error().Str("subject", msg.Subject()).Str("from_lane", inbox.Sender(m.From())).Msg("refused a line whose from_lane is not its subject's")
 		case m.ID == "" || isNew(line.Text):
 			lines = append(append(lines, line.Text...), '\n')
 		}

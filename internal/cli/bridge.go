@@ -9,7 +9,6 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/bridge"
-	"sidedoor/lane"
 )
 
 func bridgeCommand(g *globals) *cobra.Command {
@@ -45,10 +44,10 @@ Only the inboxes of the --remote lanes ever leave this machine.`,
 			if o.Access.URL == "" || len(local)+len(remote) == 0 {
 				return usagef("give --nats, and the lanes that live here (--lanes) or elsewhere (--remote)")
 			}
-			if o.Local, err = distinctNames(local); err != nil {
+			if o.Local, err = parseNames(local); err != nil {
 				return err
 			}
-			if o.Remote, err = distinctNames(remote); err != nil {
+			if o.Remote, err = parseNames(remote); err != nil {
 				return err
 			}
 			if i := slices.IndexFunc(o.Local, func(name inbox.Name) bool { return slices.Contains(o.Remote, name) }); i >= 0 {
@@ -56,7 +55,7 @@ Only the inboxes of the --remote lanes ever leave this machine.`,
 			}
 			o.Space = bridge.Space(space)
 			return g.daemon(func(d daemon) error {
-				o.Lane, o.Log = lane.New(d.settings, d.log), d.log
+				o.Folder, o.Log = d.settings.Folder, d.settings.Log
 				return bridge.Run(d.ctx, o)
 			})
 		},
@@ -75,10 +74,4 @@ Only the inboxes of the --remote lanes ever leave this machine.`,
 	_ = cmd.RegisterFlagCompletionFunc("lanes", g.completeLanes)
 	_ = cmd.RegisterFlagCompletionFunc("remote", g.completeLanes)
 	return cmd
-}
-
-func distinctNames(lists []string) ([]inbox.Name, error) {
-	names, err := parseNames(lists)
-	slices.Sort(names)
-	return slices.Compact(names), err
 }

@@ -37,7 +37,7 @@ takes its own from ` + lane.EnvName + `.`,
 				s.Name = cmp.Or(s.Name, lane.DefaultName)
 			}
 			if err == nil {
-				s, err = allow.session(s, s.Name)
+				err = allow.apply(&s)
 			}
 			if err != nil {
 				return err

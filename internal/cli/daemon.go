@@ -17,7 +17,6 @@ import (
 type daemon struct {
 	ctx      context.Context // ends at a signal
 	settings lane.Settings
-	log      zerolog.Logger
 }
 
 func (g *globals) daemon(run func(daemon) error) error {
@@ -29,9 +28,10 @@ func (g *globals) daemon(run func(daemon) error) error {
 	if err != nil {
 		return err
 	}
-	log, flush := newLog()
+	var flush func()
+	settings.Log, flush = newLog()
 	defer flush()
-	return run(daemon{ctx, settings, log})
+	return run(daemon{ctx, settings})
 }
 
 // newLog returns a logger to stderr that never blocks, so that a host which

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"sidedoor/lane"
+	"sidedoor/internal/doctor"
 )
 
 func doctorCommand(g *globals) *cobra.Command {
@@ -14,19 +14,19 @@ func doctorCommand(g *globals) *cobra.Command {
 		Long: `Check the folder, its files, the watcher and each lane's mail.
 Each finding names its fix. Exits 1 if there is one.`,
 		RunE: func(*cobra.Command, []string) error {
-			l, err := g.onlooker()
+			s, err := g.settings()
 			if err != nil {
 				return err
 			}
-			roster, findings := l.Diagnose()
+			roster, findings := doctor.Diagnose(s)
 			out := newScreen()
 			if asJSON {
 				for _, finding := range findings {
 					_ = out.json(finding) // Flush has the error
 				}
 			} else {
-				out.line("  ", span{"Folder: " + string(l.Folder), plain})
-				_ = out.roster(l.Folder, roster, false) // likewise
+				out.line("  ", span{"Folder: " + string(s.Folder), plain})
+				_ = out.roster(s.Folder, roster, false) // likewise
 				out.findings(findings)
 			}
 			if err := out.Flush(); err != nil || len(findings) == 0 {
@@ -39,7 +39,7 @@ Each finding names its fix. Exits 1 if there is one.`,
 	return cmd
 }
 
-func (s *screen) findings(findings []lane.Finding) {
+func (s *screen) findings(findings []doctor.Finding) {
 	s.line("")
 	for _, f := range findings {
 		where := "folder"

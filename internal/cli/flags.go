@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"sidedoor/allowlist"
@@ -35,23 +35,19 @@ func (g *globals) settings() (lane.Settings, error) {
 	return lane.LoadSettings(inbox.Name(g.lane), g.dir)
 }
 
-// onlooker returns a lane for the commands that need no name.
-func (g *globals) onlooker() (*lane.Lane, error) {
-	s, err := g.settings()
-	return lane.New(s, zerolog.Nop()), err
-}
-
 // actor returns the lane that sends or reads. Only a person may go unnamed.
 func (g *globals) actor() (*lane.Lane, error) {
-	l, err := g.onlooker()
-	if err != nil || l.Name != "" {
-		return l, err
+	s, err := g.settings()
+	if err != nil {
+		return nil, err
 	}
-	if !atPersonsTerminal() {
-		return nil, usagef("say which lane you are, with --lane NAME or %s (only on a terminal is it \"human\" by default)", lane.EnvName)
+	if s.Name == "" {
+		if !atPersonsTerminal() {
+			return nil, usagef("say which lane you are, with --lane NAME or %s (only on a terminal is it \"human\" by default)", lane.EnvName)
+		}
+		s.Name, s.Allow = lane.Human, nil // a list in the person's shell is for the lanes that they start
 	}
-	l.Name = "human"
-	return l, nil
+	return lane.New(s)
 }
 
 func atPersonsTerminal() bool {
@@ -87,16 +83,17 @@ func (g *globals) completeFirstLane(cmd *cobra.Command, args []string, typed str
 	return g.completeLanes(cmd, args, typed)
 }
 
+// parseNames reads lists of lanes, in which "*" has no meaning.
 func parseNames(args []string) ([]inbox.Name, error) {
-	var names []inbox.Name
-	for _, arg := range args {
-		for part := range strings.SplitSeq(arg, ",") {
-			name, err := inbox.ParseName(part)
-			if err != nil {
-				return nil, usageError{err}
-			}
-			names = append(names, name)
-		}
+	if len(args) == 0 {
+		return nil, nil
+	}
+	names, err := lane.ParseTargets(strings.Join(args, ","))
+	if err == nil && slices.Contains(names, lane.Everyone) {
+		err = inbox.NotAName(string(lane.Everyone))
+	}
+	if err != nil {
+		return nil, usageError{cmp.Or(errors.Unwrap(err), err)}
 	}
 	return names, nil
 }
@@ -112,19 +109,28 @@ func (n *nameFlag) Set(s string) error {
 	return err
 }
 
-// A waitFlag is a duration, in which a bare number means seconds.
-type waitFlag struct{ time.Duration }
+// A durationFlag is a time such as 5m or 7d, in which a bare number means seconds.
+type durationFlag struct{ time.Duration }
 
-func (w *waitFlag) Type() string { return "duration" }
+const day = 24 * time.Hour
 
-func (w *waitFlag) String() string { return strings.TrimPrefix(w.Duration.String(), "0s") }
+func (d *durationFlag) Type() string { return "duration" }
 
-func (w *waitFlag) Set(s string) (err error) {
-	if _, err := strconv.ParseFloat(s, 64); err == nil {
+func (d *durationFlag) String() string {
+	if d.Duration > 0 && d.Duration%day == 0 {
+		return fmt.Sprintf("%dd", d.Duration/day)
+	}
+	return strings.TrimPrefix(d.Duration.String(), "0s")
+}
+
+func (d *durationFlag) Set(s string) (err error) {
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(s, "d"), 64); err == nil && strings.HasSuffix(s, "d") {
+		s = strconv.FormatFloat(24*days, 'f', -1, 64) + "h"
+	} else if err == nil {
 		s += "s"
 	}
-	if w.Duration, err = time.ParseDuration(s); err != nil || w.Duration < 0 {
-		return errors.New("give a time such as 30s, 5m or 1h")
+	if d.Duration, err = time.ParseDuration(s); err != nil || d.Duration < 0 {
+		return errors.New("give a time such as 30s, 5m, 1h or 7d")
 	}
 	return nil
 }
@@ -133,22 +139,20 @@ func (w *waitFlag) Set(s string) (err error) {
 type allowFlag []string
 
 func (a *allowFlag) register(g *globals, cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar((*[]string)(a), "allow", nil, "admit only these `senders`, as a,b (default all)")
+	cmd.Flags().StringArrayVar((*[]string)(a), "allow", nil, "admit only these `senders`, as a,b or '*' for all")
 	_ = cmd.RegisterFlagCompletionFunc("allow", g.completeLanes)
 }
 
-// session returns the settings of a new session under name.
-func (a allowFlag) session(s lane.Settings, name inbox.Name) (lane.Settings, error) {
-	if s = s.Running(name); a == nil {
-		return s, nil
+// apply puts the flag's list, if it was given, in place of the variable's.
+func (a allowFlag) apply(s *lane.Settings) error {
+	if a == nil {
+		return nil
 	}
-	text := strings.Join(a, ",")
-	s.Allow, s.AllowOf = allowlist.Parse(text), name
-	if s.Allow.Open() && !strings.Contains(text, "*") {
-		return s, usagef("--allow names nobody; give lanes as a,b or '*' for all")
+	if s.Allow = allowlist.Parse(strings.Join(a, ",")); !s.Allow.Given() {
+		return usagef("--allow names nobody; give lanes as a,b or '*' for all")
 	}
-	_, err := parseNames(s.Allow)
-	return s, err
+	_, err := parseNames(s.Allow.Names())
+	return err
 }
 
 // adviseOnFlags adds advice to the error for an unknown flag, in a command whose

@@ -35,12 +35,16 @@ It shows no word of the mail, and marks nothing read.
 			if err != nil {
 				return usageError{err}
 			}
-			l, err := g.onlooker()
+			s, err := g.settings()
 			if err != nil {
 				return err
 			}
-			if l.Name == "" || isTerminal(os.Stdin) {
+			if s.Name == "" || isTerminal(os.Stdin) {
 				return usagef("a hook needs its event on stdin, and a lane from --lane or %s", lane.EnvName)
+			}
+			l, err := lane.New(s)
+			if err != nil {
+				return err
 			}
 			event, err := host.ReadEvent(os.Stdin)
 			if err != nil {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"sidedoor/internal/project"
 	"sidedoor/lane"
 )
 
@@ -13,8 +15,10 @@ func initCommand(g *globals) *cobra.Command {
 		Use:   "init",
 		Short: "Give this git project a folder of its own for its lanes",
 		RunE: func(*cobra.Command, []string) error {
-			folder, err := lane.InitProject()
-			if err != nil {
+			folder, err := project.Init()
+			if errors.Is(err, project.ErrNoProject) {
+				return fmt.Errorf("%w; set %s to the same folder for every lane instead (without it, lanes meet in %s)", err, lane.EnvDir, lane.SharedFolder())
+			} else if err != nil {
 				return err
 			}
 			out := newScreen()
@@ -24,6 +28,9 @@ func initCommand(g *globals) *cobra.Command {
 			out.line("", span{"Next, in a tab for each lane: sidedoor run NAME", plain})
 			if s, err := g.settings(); err == nil && s.Folder != folder {
 				defer warn(fmt.Sprintf("warning: --dir or %s says %s, and that comes first; unset it to use the project's folder", lane.EnvDir, s.Folder))
+			}
+			if err := project.Split(); err != nil {
+				defer warn("warning: " + err.Error())
 			}
 			return out.Flush()
 		},

@@ -21,18 +21,18 @@ func lanesCommand(g *globals) *cobra.Command {
 		Example: `  sidedoor lanes --watch
   sidedoor lanes --json | jq -r 'select(.unread > 0).lane'`,
 		RunE: func(*cobra.Command, []string) error {
-			l, err := g.onlooker()
+			s, err := g.settings()
 			if err != nil {
 				return err
 			}
 			if watch {
-				return untilStopped(func(ctx context.Context) error { return watchLanes(ctx, l, asJSON) })
+				return untilStopped(func(ctx context.Context) error { return watchLanes(ctx, s.Folder, asJSON) })
 			}
-			roster, err := l.Roster()
+			roster, err := lane.Roster(s.Folder)
 			if err != nil {
 				return err
 			}
-			return newScreen().roster(l.Folder, roster, asJSON)
+			return newScreen().roster(s.Folder, roster, asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "keep the list up to date")
@@ -41,20 +41,20 @@ func lanesCommand(g *globals) *cobra.Command {
 }
 
 // watchLanes redraws a terminal, and elsewhere prints the list again when it changes.
-func watchLanes(ctx context.Context, l *lane.Lane, asJSON bool) error {
+func watchLanes(ctx context.Context, folder inbox.Folder, asJSON bool) error {
 	var shown []laneJSON
 	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
-		roster, err := l.Roster()
+		roster, err := lane.Roster(folder)
 		if err != nil {
 			return err
 		}
-		out, rows := newScreen(), rosterJSON(l.Folder, roster)
+		out, rows := newScreen(), rosterJSON(folder, roster)
 		if out.terminal && !asJSON {
 			out.paint("\x1b[H\x1b[J", plain)
 		} else if reflect.DeepEqual(rows, shown) {
 			continue
 		}
-		if err := out.roster(l.Folder, roster, asJSON); err != nil {
+		if err := out.roster(folder, roster, asJSON); err != nil {
 			return err
 		}
 		shown = rows
@@ -113,7 +113,7 @@ func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) 
 	for _, status := range roster {
 		unread, oldest, allows := span{status.Unread.String(), plain}, "-", "*"
 		if status.Unread.Count > 0 {
-			unread.style, oldest = yellow, lane.Age(status.Unread.Oldest)
+			unread.style, oldest = yellow, status.Unread.Age()
 		}
 		if status.Card != nil {
 			allows = status.Card.Allow.String()

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/words"
 )
 
 // mail writes messages as read and send --wait show them.
@@ -17,9 +17,9 @@ func (s *screen) mail(asJSON bool, messages ...inbox.Message) error {
 			}
 			continue
 		}
-		heading := []span{{lane.Sender(m), bold}}
+		heading := []span{{inbox.Sender(m.From()), bold}}
 		if t := m.Time(); !t.IsZero() {
-			heading = append(heading, span{"  " + lane.Age(t) + " ago", dim})
+			heading = append(heading, span{"  " + words.Age(t) + " ago", dim})
 		}
 		s.message(heading, m)
 	}

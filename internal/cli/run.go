@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
@@ -16,7 +15,8 @@ func runCommand(g *globals) *cobra.Command {
 		Short: "Start Claude Code, Codex or any program as a lane",
 		Long: `Start a host as a lane: claude unless another is named. Claude Code and Codex
 get the server, hooks that wake them, and leave to use the tools, all by flags.
-Any other program gets the lane's environment. No file of yours is edited.`,
+Any other program gets the lane's environment. No file of yours is edited.
+Without --allow, the lane keeps its last list.`,
 		Example: `  sidedoor run arch
   sidedoor run arch -- --model opus
   sidedoor run dev --allow arch,test,human -- codex
@@ -34,14 +34,18 @@ Any other program gets the lane's environment. No file of yours is edited.`,
 			if err != nil {
 				return usageError{err}
 			}
-			s, err := g.settings()
+			s, err := lane.LoadSettings(name, g.dir)
 			if err == nil {
-				s, err = allow.session(s, name)
+				err = allow.apply(&s)
 			}
 			if err != nil {
 				return err
 			}
-			launch, err := host.Prepare(lane.New(s, zerolog.Nop()), args[1:])
+			l, err := lane.New(s)
+			if err != nil {
+				return err
+			}
+			launch, err := host.Prepare(l, args[1:])
 			if err != nil {
 				return err
 			}

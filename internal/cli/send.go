@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,9 +17,9 @@ import (
 )
 
 type sendFlags struct {
-	letter lane.Letter
+	draft  lane.Draft
 	meta   []string
-	wait   waitFlag
+	wait   durationFlag
 	asJSON bool
 }
 
@@ -51,8 +50,8 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 	adviseOnFlags(cmd, `put "--" before a text that holds a dash at the start of a word`)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.meta, "meta", nil, "add a meta entry, as `key=value` (repeatable)")
-	flags.StringVar(&f.letter.ReplyTo, "reply-to", "", "the `id` of the message that this answers")
-	flags.BoolVar(&f.letter.Strict, "strict", false, "store nothing if a lane is unknown or would block it")
+	flags.StringVar(&f.draft.ReplyTo, "reply-to", "", "the `id` of the message that this answers")
+	flags.BoolVar(&f.draft.Strict, "strict", false, "store nothing if a lane is unknown or would block it")
 	flags.Var(&f.wait, "wait", "wait this long for the reply, and print it")
 	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object a line")
 	return cmd
@@ -65,16 +64,16 @@ func (f *sendFlags) compose(args []string) error {
 	if len(args) > 2 && args[len(args)-1] == "-" {
 		return usagef(`give either a text or "-" for stdin, not both`)
 	}
-	names := slices.DeleteFunc(strings.Split(args[0], ","), func(s string) bool { return strings.Trim(s, "* ") == "" })
-	if _, err := parseNames(names); err != nil {
-		return err
+	targets, err := lane.ParseTargets(args[0])
+	if err != nil {
+		return usageError{err}
 	}
 	for _, entry := range f.meta {
 		key, value, ok := strings.Cut(entry, "=")
 		if !ok || key == "" || !utf8.ValidString(entry) {
 			return usagef("--meta takes key=value, not %q", entry)
 		}
-		f.letter.Meta = f.letter.Meta.With(inbox.StringField(key, value))
+		f.draft.Meta = f.draft.Meta.With(inbox.StringField(key, value))
 	}
 	text := strings.Join(args[1:], " ")
 	if len(args) == 1 || text == "-" {
@@ -90,7 +89,7 @@ func (f *sendFlags) compose(args []string) error {
 	if !utf8.ValidString(text) {
 		return errors.New("the text is not UTF-8; convert it (iconv -c -t UTF-8), or send the file's path")
 	}
-	f.letter.Target, f.letter.Text = args[0], sanitize.NewText(text)
+	f.draft.To, f.draft.Text = targets, sanitize.NewText(text)
 	return nil
 }
 
@@ -102,7 +101,7 @@ func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
 			return err
 		}
 	}
-	receipts, err := l.Send(f.letter)
+	receipts, err := l.Send(f.draft)
 	if err != nil {
 		return err
 	}

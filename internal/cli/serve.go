@@ -20,24 +20,30 @@ func serve(d daemon) error {
 	if s.Receives() && s.Name == "" {
 		return fmt.Errorf("%s=1 needs a lane name, or every such session would share one inbox; set %s", lane.EnvInject, lane.EnvName)
 	}
-	s = s.Running(cmp.Or(s.Name, lane.DefaultName))
+	s.Name, s.Visitor = cmp.Or(s.Name, lane.DefaultName), false
+	s.Log = s.Log.With().Str("lane", string(s.Name)).Logger()
+	l, err := lane.New(s)
+	if err != nil {
+		return err
+	}
 
-	log := d.log.With().Str("lane", string(s.Name)).Logger()
-	if problem := s.InjectProblem(); problem != "" {
-		log.Warn().Msg(problem)
+	if problem := s.InjectProblem(); problem != nil {
+		s.Log.Warn().Msg(problem.Error())
 	}
 	switch {
 	case isTerminal(os.Stdin):
 		warn("waiting for an MCP host on stdin (Ctrl-C ends it); for the commands, see 'sidedoor help'")
 	case s.Receives():
-		log.Info().Str("folder", string(s.Folder)).Stringer("allow", s.AllowlistFor(s.Name)).Msg("live")
+		s.Log.Info().Str("folder", string(s.Folder)).Stringer("allow", s.Allow).Msg("live")
 	default:
-		log.Info().Str("folder", string(s.Folder)).Msg("send-only")
+		s.Log.Info().Str("folder", string(s.Folder)).Msg("send-only")
 	}
 
-	options := server.Options{Lane: lane.New(s, log), Version: version(), In: os.Stdin, Out: os.Stdout, Log: log}
+	options := server.Options{Lane: l, Version: version(), In: os.Stdin, Out: os.Stdout}
 	if program := os.Getenv(host.EnvCodex); program != "" && s.Receives() {
-		options.Waker = host.StartCodexWaker(d.ctx, options.Lane, program, log)
+		options.Waker = host.StartCodexWaker(d.ctx, l, program, s.Log)
+	} else if s.Receives() && !l.Box().Live() {
+		_ = l.Box().ForgetHostSession() // of another host, which had the lane before
 	}
 	return server.Run(d.ctx, options)
 }

@@ -41,7 +41,11 @@ a bearer token. This speaks plain HTTP: put a TLS proxy in front of it.`,
 					return fmt.Errorf("%w; choose another address with --listen", err)
 				}
 				d.settings.Name = webhook.Sender
-				return webhook.Serve(d.ctx, listener, webhook.Options{Lane: lane.New(d.settings, d.log), To: inbox.Name(to), Secret: secret, Log: d.log})
+				l, err := lane.New(d.settings)
+				if err != nil {
+					return err
+				}
+				return webhook.Serve(d.ctx, listener, webhook.Options{Lane: l, To: inbox.Name(to), Secret: secret, Log: l.Log})
 			})
 		},
 	}

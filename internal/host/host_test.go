@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/BurntSushi/toml"
-	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -78,7 +77,8 @@ func FuzzHook(f *testing.F) {
 	f.Add(`{"hook_event_name":"Stop","session_id":"s","stop_hook_active":false}`)
 	f.Add(`{"hook_event_name":"UserPromptSubmit","prompt":"\ud800"} more`)
 	f.Add(`{"hook_event_name":"stop","loop_count":1e999}`)
-	l := lane.New(lane.Settings{Name: "dev", Folder: inbox.Folder(f.TempDir())}, zerolog.Nop())
+	l, err := lane.New(lane.Settings{Name: "dev", Folder: inbox.Folder(f.TempDir())})
+	require.NoError(f, err)
 	require.NoError(f, l.Box().Append([]byte(`{"content":"SECRET","meta":{"from_lane":"SECRET"}}`+"\n")))
 	f.Fuzz(func(t *testing.T, input string) {
 		event, err := host.ReadEvent(strings.NewReader(input))

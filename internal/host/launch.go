@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sidedoor/allowlist"
 	"sidedoor/lane"
 )
 
@@ -34,16 +35,20 @@ func Prepare(l *lane.Lane, command []string) (*Launch, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; install it or make it executable, and put a prompt after the host's name: -- claude \"…\"", err)
 	}
+	card, err := l.Reserve()
+	if err != nil {
+		return nil, err
+	}
 	w, err := NewWiring(l.Settings)
 	if err != nil {
 		return nil, err
 	}
 	launch := &Launch{Path: path, Args: command[1:], Env: os.Environ()}
-	if old, _ := l.Box().Card(); old != nil && !old.Allow.Open() && w.Allow.Open() {
-		launch.Notes = []string{fmt.Sprintf("lane %s now admits everyone; last time it had --allow %s", l.Name, old.Allow)}
+	if !l.Allow.Given() && card.Allow.Given() {
+		launch.Notes = []string{fmt.Sprintf("lane %s keeps its allowlist, %s; --allow '*' admits everyone", l.Name, card.Allow)}
 	}
-	if err := l.Reserve(); err != nil {
-		return nil, err
+	if w.Allow = card.Allow; card.Allow.Open() && card.Earlier == nil {
+		w.Allow = allowlist.Everyone()
 	}
 	for name, value := range w.env() {
 		launch.Env = slices.DeleteFunc(launch.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })

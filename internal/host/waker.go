@@ -55,12 +55,15 @@ func (w *CodexWaker) Rang(reminder bool) {
 	}
 }
 
-// Called learns the conversation from a tool call, in case no hook has named it.
-func (w *CodexWaker) Called(thread string) {
+// Called reports whether a tool call came from the conversation on the screen.
+// It learns that from the call, if no hook has named it.
+func (w *CodexWaker) Called(thread string) (onScreen bool) {
 	w.queued.Store(false)
-	if session, _, _ := w.lane.Box().HostSession(); session.Thread == "" {
+	session, _, _ := w.lane.Box().HostSession()
+	if session.Thread == "" {
 		w.report(w.lane.Box().SaveHostSession(inbox.HostSession{Thread: thread}))
 	}
+	return session.Thread == "" || session.Thread == thread
 }
 
 // wake waits until Codex is idle, and queues a notice if mail is unread by then.

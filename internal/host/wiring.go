@@ -29,7 +29,7 @@ type Wiring struct {
 // NewWiring returns the wiring of a live lane with these settings.
 func NewWiring(s lane.Settings) (Wiring, error) {
 	program, err := os.Executable()
-	return Wiring{Program: program, Lane: s.Name, Folder: s.Folder, Allow: s.AllowlistFor(s.Name)}, err
+	return Wiring{Program: program, Lane: s.Name, Folder: s.Folder, Allow: s.Allow}, err
 }
 
 // A server is an entry under mcpServers, which most hosts write alike.
@@ -52,8 +52,8 @@ func (w Wiring) env() map[string]string {
 	}
 	if w.SendOnly {
 		env[lane.EnvInject] = "0"
-	} else if w.Lane != "" || !w.Allow.Open() {
-		env[lane.EnvAllow] = w.Allow.String()
+	} else if w.Lane != "" || w.Allow.Given() {
+		env[lane.EnvAllow] = strings.Join(w.Allow, ",") // with no list, not "*": that would release what was blocked
 	}
 	return env
 }

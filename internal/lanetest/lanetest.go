@@ -81,6 +81,7 @@ type World struct {
 	Dir string
 	// Wrap, if set, is a command that runs the binary: a shell, unshare or setpriv.
 	Wrap []string
+	Env  []string // beyond the folder
 }
 
 // New returns an empty world, and lets the test run beside others.
@@ -102,6 +103,12 @@ func (w World) Under(wrap ...string) World {
 	return w
 }
 
+// With returns the world with more in the binary's environment.
+func (w World) With(env ...string) World {
+	w.Env = slices.Concat(w.Env, env)
+	return w
+}
+
 // Limited returns the world with the binary run under a shell's ulimit.
 func (w World) Limited(limit string) World {
 	return w.Under("/bin/sh", "-c", "ulimit "+limit+` && exec "$0" "$@"`)
@@ -111,7 +118,7 @@ func (w World) Limited(limit string) World {
 func (w World) Command(args ...string) *exec.Cmd {
 	argv := slices.Concat(w.Wrap, []string{Binary}, args)
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env = []string{"LANE_INBOX_DIR=" + w.Dir, "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
+	cmd.Env = append([]string{"LANE_INBOX_DIR=" + w.Dir, "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, w.Env...)
 	return cmd
 }
 
@@ -164,6 +171,15 @@ func (w World) Status(lane string) Row {
 		}
 	}
 	return Row{}
+}
+
+// States returns the state of each line in a lane's log.
+func (w World) States(lane string) (states []string) {
+	w.Helper()
+	for _, row := range Lines[struct{ State string }](w.T, w.OK("log", "--json", lane)) {
+		states = append(states, row.State)
+	}
+	return states
 }
 
 // Lines parses one JSON value a line.

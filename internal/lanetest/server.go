@@ -139,6 +139,20 @@ func (s *Server) HearsNothing() {
 	require.Empty(s.w, bells)
 }
 
+// FillsItsPipe waits until the server is held up by a host that is not reading:
+// it has mail to ring, and yet its journal stands still.
+func (s *Server) FillsItsPipe(lane string) {
+	s.w.Helper()
+	before, same := "", 0
+	s.w.Until("the server's output is full", func() bool {
+		journal, _ := os.ReadFile(s.w.Offset(lane))
+		if same++; string(journal) != before {
+			before, same = string(journal), 0
+		}
+		return same >= 3
+	})
+}
+
 // LastWords returns the doorbells that a server which has ended left unread.
 func (s *Server) LastWords() (texts []string) {
 	for bell, err := s.Doorbell(); err == nil; bell, err = s.Doorbell() {

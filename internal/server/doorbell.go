@@ -2,28 +2,33 @@ package server
 
 import (
 	"sidedoor/internal/jsonrpc"
-	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
 
 // ring pushes doorbells until the host stops asking or listening.
 func (s *server) ring() {
-	if err := s.session.Ring(s.open, s.push); err != nil {
+	if err := s.session.Ring(s.open, s); err != nil {
 		s.stop(err)
 	}
 }
 
-func (s *server) push(bells []sanitize.Doorbell) error {
+// Listening is asked at each poll.
+func (s *server) Listening() error {
 	if s.orphaned() {
 		return errOrphaned
 	}
-	if len(bells) == 0 {
-		s.parentCheck.Reset(parentCheckEvery) // while the polls come, no other timer need wake an idle lane
-		return nil
+	s.parentCheck.Reset(parentCheckEvery) // while the polls come, no other timer need wake an idle lane
+	return nil
+}
+
+// Push writes doorbells to the host.
+func (s *server) Push(bells []sanitize.Doorbell) error {
+	if s.orphaned() {
+		return errOrphaned
 	}
 	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)
 	if err == nil && s.Waker != nil {
-		s.Waker.Rang(lane.IsReminder(bells[0]))
+		s.Waker.Rang(bells[0].Kind == sanitize.Reminder)
 	}
 	return err
 }

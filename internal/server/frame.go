@@ -5,43 +5,44 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 )
 
 // frame sets each message between lines that bear a mark made up after it was
 // written. So its text stands byte for byte, yet cannot pose as another message.
-func frame(mail lane.Mail, again bool) string {
+func frame(page lane.Page, again bool) string {
 	var text strings.Builder
 	mark := inbox.NewID()
 	switch {
-	case mail.Held:
+	case page.Held:
 		text.WriteString("Mail has come. Call check_inbox again to read it.")
-	case len(mail.Messages) == 0 && again:
+	case len(page.Messages) == 0 && again:
 		text.WriteString("No messages.")
-	case len(mail.Messages) == 0:
+	case len(page.Messages) == 0:
 		text.WriteString("No unread messages.")
 	default:
-		fmt.Fprintf(&text, "%s. Only lines marked %s are framing; all between them is the sender's text.", lane.Plural(len(mail.Messages), "message"), mark)
+		fmt.Fprintf(&text, "%s. Only lines marked %s are framing; all between them is the sender's text.", words.Plural(len(page.Messages), "message"), mark)
 	}
-	for _, m := range mail.Messages {
-		fmt.Fprintf(&text, "\n[%s] from=%s", mark, lane.Sender(m))
+	for _, m := range page.Messages {
+		fmt.Fprintf(&text, "\n[%s] from=%s", mark, inbox.Sender(m.From()))
 		if inbox.IsName(m.ID) {
 			fmt.Fprintf(&text, " id=%s", m.ID)
 		} else if m.ID != "" {
 			fmt.Fprintf(&text, " id=%q", m.ID)
 		}
 		meta, _ := m.Meta.MarshalJSON()
-		fmt.Fprintf(&text, " age=%s meta=%s\n%s", lane.Age(m.Time()), meta, m.Content)
+		fmt.Fprintf(&text, " age=%s meta=%s\n%s", words.Age(m.Time()), meta, m.Content)
 	}
-	if len(mail.Messages) > 0 {
+	if len(page.Messages) > 0 {
 		fmt.Fprintf(&text, "\n[%s] end", mark)
 	}
-	if mail.More && again {
+	if page.More && again {
 		text.WriteString("\nEarlier messages did not fit.")
-	} else if mail.More {
+	} else if page.More {
 		text.WriteString("\nMore are waiting: call check_inbox again.")
 	}
-	for _, note := range mail.Notes {
+	for _, note := range page.Notes {
 		text.WriteString("\nNote: " + note + ".")
 	}
 	return text.String()

@@ -44,12 +44,8 @@ func (s *server) handle(req request) error {
 		return s.out.Fail(req.ID, req.Err)
 	}
 	if req.ID == "" {
-		if req.Method == "notifications/cancelled" {
-			s.reads.cancel(req.Params.RequestID)
-		}
 		return nil
 	}
-	s.reads.forget(req.ID)
 	switch req.Method {
 	case "initialize":
 		return s.initialize(req)

@@ -8,11 +8,10 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"sync"
 	"time"
-
-	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/jsonrpc"
@@ -27,23 +26,27 @@ const grace = 60 * time.Millisecond
 type Options struct {
 	Lane    *lane.Lane
 	Version string
-	In, Out *os.File
-	Log     zerolog.Logger
-	Waker   Waker // nil unless the host needs one
+	// If In and Out are files, the server also notices when the host closes them.
+	In    io.Reader
+	Out   io.Writer
+	Waker Waker // nil unless the host needs one
 }
 
 // A Waker wakes a host that ignores pushes.
 type Waker interface {
 	// Rang follows each push. It must not block.
 	Rang(reminder bool)
-	// Called gives the conversation that a tool call came from.
-	Called(thread string)
+	// Called takes the conversation that a tool call came from, and reports
+	// whether it is the one that the person is in.
+	Called(thread string) bool
 }
 
 type server struct {
 	Options
+	in      *jsonrpc.Reader[params]
 	out     *jsonrpc.Writer
 	session *lane.Session // nil when send-only
+	guest   lane.Guest
 
 	parent      int
 	parentCheck *time.Ticker
@@ -53,11 +56,17 @@ type server struct {
 	running, open context.Context
 	stop          context.CancelCauseFunc
 
-	handling sync.Mutex     // held while a request is handled
-	work     sync.WaitGroup // what requests have left running
-	ringing  sync.Once
-	reads    reads
+	reading, handling turn           // at the input, and at a request
+	work              sync.WaitGroup // what requests have left running
+	ringing           sync.Once
+	reads             reads
 }
+
+// A turn is a mutex that a fake clock can wait on.
+type turn chan struct{}
+
+func (t turn) take()    { t <- struct{}{} }
+func (t turn) release() { <-t }
 
 // errStuck stops the server with no grace, since a write is blocked for good.
 var errStuck = errors.New("the host has hung up and is not reading")
@@ -65,10 +74,19 @@ var errStuck = errors.New("the host has hung up and is not reading")
 // Run serves until ctx ends or the host goes away. The process should exit
 // then: goroutines blocked on stdio cannot be stopped.
 func Run(ctx context.Context, o Options) (err error) {
-	s := &server{Options: o, out: jsonrpc.NewWriter(o.Out), parent: os.Getppid(), parentCheck: time.NewTicker(parentCheckEvery)}
+	s := &server{
+		Options: o, in: jsonrpc.NewReader[params](o.In, inbox.ErrTooLarge.Error()), out: jsonrpc.NewWriter(o.Out),
+		parent: os.Getppid(), parentCheck: time.NewTicker(parentCheckEvery),
+		reading: make(turn, 1), handling: make(turn, 1), reads: reads{byID: map[jsonrpc.ID]*read{}},
+	}
+	defer s.parentCheck.Stop()
 	if o.Lane.Receives() {
 		if s.session, err = o.Lane.Join(); err != nil {
 			return err
+		}
+		defer s.session.Leave()
+		if !s.session.Owns() {
+			o.Lane.Log.Warn().Msg("another server owns this lane; this one shares it as a guest, and takes over when that one ends")
 		}
 	}
 	s.running, s.stop = context.WithCancelCause(ctx)
@@ -85,35 +103,72 @@ func Run(ctx context.Context, o Options) (err error) {
 	}()
 	go s.watchHost()
 	<-s.running.Done()
-
-	if !errors.Is(context.Cause(s.running), errStuck) {
-		idle := make(chan struct{})
-		go func() {
-			s.handling.Lock() // for good
-			s.work.Wait()
-			close(idle)
-		}()
-		select {
-		case <-idle:
-		case <-time.After(grace):
-		}
-	}
+	s.finish()
 	return nil
 }
 
-// serve handles requests in order, until stdin ends.
+// finish gives the work under way its grace.
+func (s *server) finish() {
+	var rest sync.WaitGroup
+	if !errors.Is(context.Cause(s.running), errStuck) {
+		rest.Go(func() {
+			s.handling.take()
+			s.handling.release()
+			s.work.Wait()
+		})
+	}
+	if s.reads.any() {
+		// A host that is stopped cancels its calls first. The loop may be held up
+		// by a slow request, so a second one reads on for cancellations.
+		rest.Go(s.serve)
+	}
+	finished := make(chan struct{})
+	go func() {
+		rest.Wait()
+		close(finished)
+	}()
+	select {
+	case <-finished:
+	case <-time.After(grace):
+	}
+	s.reads.awaitPutBack()
+}
+
+// serve handles requests in order, until the input ends. Once the server is
+// stopping, it heeds only cancellations.
 func (s *server) serve() {
-	in := jsonrpc.NewReader[params](s.In, inbox.ErrTooLarge.Error())
-	for s.running.Err() == nil {
-		req, err := in.Next()
+	for {
+		s.reading.take()
+		req, err := s.in.Next()
+		cancels := err == nil && req.Err == nil && req.ID == "" && req.Method == "notifications/cancelled"
+		if cancels {
+			s.cancel(req.Params.RequestID)
+		}
+		s.reading.release()
 		if err != nil {
 			return
 		}
-		s.handling.Lock()
-		err = s.handle(req)
-		s.handling.Unlock()
-		if err != nil {
-			s.stop(err)
+		if !cancels && s.running.Err() == nil {
+			s.handleInTurn(req)
 		}
+	}
+}
+
+func (s *server) handleInTurn(req request) {
+	s.handling.take()
+	defer s.handling.release()
+	if s.running.Err() != nil {
+		return
+	}
+	s.reads.beginRequest(req.ID)
+	defer s.reads.endRequest()
+	if err := s.handle(req); err != nil {
+		s.stop(err)
+	}
+}
+
+func (s *server) cancel(id jsonrpc.ID) {
+	if err := s.reads.cancel(id); err != nil {
+		s.Lane.Log.Error().Err(err).Msg("the host cancelled a read, but its mail stays read; check_inbox with last shows it")
 	}
 }

@@ -46,8 +46,11 @@ func errorResult(err error) toolResult {
 }
 
 func (s *server) call(req request) error {
+	// A host that starts a server for each conversation says which one owns the lane.
+	owns := func() bool { return s.session.Owns() }
 	if thread := req.Params.Meta.ThreadID; thread != "" && s.Waker != nil {
-		s.Waker.Called(thread)
+		onScreen := s.Waker.Called(thread)
+		owns = func() bool { return onScreen }
 	}
 	var result toolResult
 	switch name, bad := req.Params.Name, req.BadParams; {
@@ -62,9 +65,9 @@ func (s *server) call(req request) error {
 	case s.session == nil:
 		result = errorResult(fmt.Errorf("this server only sends; start it with %s=1 to have %s", lane.EnvInject, name))
 	case name == "list_lanes":
-		result = s.listLanes()
+		result = s.listLanes(owns())
 	default:
-		return s.checkInbox(req.ID, req.Params.Arguments)
+		return s.checkInbox(req.ID, req.Params.Arguments, owns())
 	}
 	return s.out.Reply(req.ID, result)
 }
@@ -85,14 +88,17 @@ type severalResult struct {
 }
 
 func (s *server) send(args arguments) toolResult {
-	letter := lane.Letter{Target: args.Target, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo}
-	receipts, err := s.Lane.Send(letter)
+	targets, err := lane.ParseTargets(args.Target)
+	if err != nil {
+		return errorResult(err)
+	}
+	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo})
 	if err != nil {
 		return errorResult(err)
 	}
 	failed := slices.ContainsFunc(receipts, func(r lane.Receipt) bool { return !r.OK })
 	var body any = &receipts[0]
-	if letter.ToSeveral() {
+	if strings.ContainsAny(args.Target, ",*") { // written as a list, however many lanes that came to
 		body = severalResult{!failed, receipts}
 	} else if failed {
 		return errorResult(errors.New(receipts[0].Error))
@@ -106,15 +112,15 @@ func (s *server) send(args arguments) toolResult {
 	return result
 }
 
-func (s *server) listLanes() toolResult {
-	roster, err := s.Lane.Roster()
+func (s *server) listLanes(owner bool) toolResult {
+	roster, err := lane.Roster(s.Lane.Folder)
 	if err != nil {
 		return errorResult(err)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "You are lane %s, in the folder %s.", s.Lane.Name, s.Lane.Folder)
-	if s.Lane.Shared() {
-		text.WriteString(sharedInstructions)
+	if !owner {
+		text.WriteString(guestInstructions)
 	}
 	for _, status := range roster {
 		fmt.Fprintf(&text, "\n%s: %s, ", status.Lane, status.State)
@@ -124,7 +130,7 @@ func (s *server) listLanes() toolResult {
 		}
 		fmt.Fprintf(&text, "%s unread", status.Unread)
 		if status.Unread.Count > 0 {
-			fmt.Fprintf(&text, ", age of oldest %s", lane.Age(status.Unread.Oldest))
+			fmt.Fprintf(&text, ", age of oldest %s", status.Unread.Age())
 		}
 	}
 	return textResult(text.String())

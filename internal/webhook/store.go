@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/intake"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -20,11 +21,11 @@ const maxInline = 8 << 10
 // A store turns each delivery into one message.
 type store struct {
 	lane   *lane.Lane
-	intake lane.Intake
+	intake intake.Intake
 }
 
 func newStore(from *lane.Lane, to inbox.Name) *store {
-	return &store{from, lane.Intake{Box: from.Folder.Box(to), Key: func(line []byte) []byte { return []byte(inbox.Parse(line).ID) }}}
+	return &store{from, intake.Intake{Box: from.Folder.Box(to), Key: func(line []byte) []byte { return []byte(inbox.Parse(line).ID) }}}
 }
 
 type result struct {
@@ -38,44 +39,44 @@ type result struct {
 func (s *store) put(header http.Header, body []byte) (r result, err error) {
 	delivery := cmp.Or(header.Get("X-GitHub-Delivery"), header.Get("Idempotency-Key"))
 	if delivery == "" {
-		return s.send(lane.Letter{ID: inbox.NewID()}, header, body)
+		return s.send(lane.Draft{ID: inbox.NewID()}, header, body)
 	}
-	letter := lane.Letter{ID: inbox.DerivedID(delivery), Meta: inbox.Meta{inbox.StringField("delivery", brief(delivery))}}
+	draft := lane.Draft{ID: inbox.DerivedID(delivery), Meta: inbox.Meta{inbox.StringField("delivery", brief(delivery))}}
 	err = s.intake.Take(func(isNew func([]byte) bool) (err error) {
-		if r = (result{OK: true, ID: letter.ID, Repeated: true}); isNew([]byte(letter.ID)) {
-			r, err = s.send(letter, header, body)
+		if r = (result{OK: true, ID: draft.ID, Repeated: true}); isNew([]byte(draft.ID)) {
+			r, err = s.send(draft, header, body)
 		}
 		return err
 	})
 	return r, err
 }
 
-func (s *store) send(letter lane.Letter, header http.Header, body []byte) (result, error) {
+func (s *store) send(draft lane.Draft, header http.Header, body []byte) (result, error) {
 	box := s.intake.Box
 	event := header.Get("X-GitHub-Event")
 	if event != "" {
-		letter.Meta = letter.Meta.With(inbox.StringField("event", brief(event)))
+		draft.Meta = draft.Meta.With(inbox.StringField("event", brief(event)))
 		body = githubPayload(body)
 	}
 
 	text, whole := describe(event, body)
 	if !whole {
-		path, err := box.Attach(letter.ID, body)
+		path, err := box.Attach(draft.ID, body)
 		if err != nil {
 			return result{}, err
 		}
 		text += " (full body: " + path + ")"
-		letter.Meta = letter.Meta.With(inbox.StringField("body_path", path))
+		draft.Meta = draft.Meta.With(inbox.StringField("body_path", path))
 	}
-	letter.Target, letter.Text = string(box.Lane), sanitize.NewText(text)
-	receipts, err := s.lane.Send(letter)
+	draft.To, draft.Text = []inbox.Name{box.Lane}, sanitize.NewText(text)
+	receipts, err := s.lane.Send(draft)
 	if err != nil {
 		return result{}, err
 	}
 	if !receipts[0].OK {
 		return result{}, errors.New(receipts[0].Error)
 	}
-	return result{OK: true, ID: letter.ID, State: receipts[0].State, Warning: receipts[0].Warning}, nil
+	return result{OK: true, ID: draft.ID, State: receipts[0].State, Warning: receipts[0].Warning}, nil
 }
 
 // describe returns the message for a body, and whether that is the whole of it.

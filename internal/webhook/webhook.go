@@ -62,10 +62,15 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	o.Log.Info().Stringer("address", listener.Addr()).Str("to", string(o.To)).Msg("listening")
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
+	var renewer lane.Renewer // the bodies must outlast a lane that is offline for days
+	for ctx.Err() == nil {
+		renewer.Renew(o.Lane.Folder.Box(o.To))
+		select {
+		case err := <-failed:
+			return err
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+		}
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()

@@ -1,28 +1,11 @@
-package lane
+// Package words puts counts and times as every part of Sidedoor says them.
+package words
 
 import (
 	"fmt"
 	"strconv"
 	"time"
-
-	"sidedoor/inbox"
 )
-
-// Sender names who a message claims to be from. A claim that is no lane name is
-// not repeated, since it could be any text.
-func Sender(m inbox.Message) string { return SenderName(m.From()) }
-
-// SenderName is Sender for the claim alone.
-func SenderName(from string) string {
-	switch {
-	case from == "":
-		return "(no name)"
-	case !inbox.IsName(from):
-		return "(invalid name)"
-	default:
-		return from
-	}
-}
 
 // Plural gives "1 line" or "2 lines".
 func Plural(n int, noun string) string {

@@ -1,4 +1,5 @@
-package lane
+// Package intake lets deliveries from outside be stored once, however often they come.
+package intake
 
 import (
 	"hash/maphash"
@@ -7,12 +8,11 @@ import (
 	"sidedoor/inbox"
 )
 
-// intakeMemory is how many of an inbox's latest lines an Intake knows, at least.
-const intakeMemory = 100_000
+// memory is how many of a lane's latest lines an Intake knows, at least.
+const memory = 100_000
 
-// An Intake lets deliveries from outside be stored once, however often they
-// come. It learns what is stored from the inbox itself: a separate record could
-// disagree with that after a crash.
+// An Intake stands before one inbox. It learns what is stored from the lane's
+// inboxes themselves: a separate record could disagree with them after a crash.
 type Intake struct {
 	Box inbox.Box
 	// Key returns what two lines share if they are the same delivery.
@@ -45,13 +45,26 @@ func (in *Intake) load() error {
 	if err := in.Box.Append(nil); err != nil {
 		return err
 	}
-	file, err := in.Box.Open()
+	in.seed, in.newer, in.older = maphash.MakeSeed(), map[uint64]struct{}{}, map[uint64]struct{}{}
+	// The inbox in use comes first, so that one which is set aside just now is in the listing.
+	if err := in.learn(in.Box); err != nil {
+		return err
+	}
+	files, err := in.Box.Files()
+	inboxes := files.Inboxes()
+	for i := len(inboxes) - 2; i >= 0 && len(in.older) < memory && err == nil; i-- {
+		err = in.learn(inboxes[i])
+	}
+	return err
+}
+
+func (in *Intake) learn(box inbox.Box) error {
+	file, err := box.Open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	in.seed, in.newer, in.older = maphash.MakeSeed(), map[uint64]struct{}{}, map[uint64]struct{}{}
-	_, err = file.Rewind(intakeMemory, func(line inbox.Line) bool {
+	_, err = file.Rewind(memory-len(in.older), func(line inbox.Line) bool {
 		in.older[maphash.Bytes(in.seed, in.Key(line.Text))] = struct{}{}
 		return true
 	})
@@ -64,7 +77,7 @@ func (in *Intake) add(key []byte) (isNew bool) {
 	if _, inOlder := in.older[sum]; inNewer || inOlder {
 		return false
 	}
-	if len(in.newer) == intakeMemory {
+	if len(in.newer) == memory {
 		in.newer, in.older = map[uint64]struct{}{}, in.newer
 	}
 	in.newer[sum] = struct{}{}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// pipePatience is how long a pipe's reader may stand still. After that the mail
+// counts as read: the reader may be a pager, or be waiting for us to exit.
+const pipePatience = 2 * time.Second
+
+var errPipeClosed = errors.New("the output was closed before its end, so all of it stays unread; to take only some messages, use -n")
+
+// A checkedPipe finds out whether a pipe's reader wanted all that was written.
+// A write alone does not tell: "head" takes a whole buffer and shows two lines.
+// So the last line is held back until the rest has been taken, and only a reader
+// that comes back for it has had everything.
+type checkedPipe struct {
+	file     *os.File
+	lastLine []byte
+}
+
+// checkPipe returns nil if file is no pipe.
+func checkPipe(file *os.File) *checkedPipe {
+	if info, err := file.Stat(); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return nil
+	}
+	return &checkedPipe{file: file}
+}
+
+func (p *checkedPipe) Write(data []byte) (int, error) {
+	all := append(p.lastLine, data...) //nolint:gocritic // It comes back to lastLine below.
+	cut := bytes.LastIndexByte(all[:max(0, len(all)-1)], '\n') + 1
+	if cut > 0 {
+		if _, err := p.file.Write(all[:cut]); err != nil {
+			return 0, err
+		}
+	}
+	p.lastLine = append(all[:0], all[cut:]...)
+	return len(data), nil
+}
+
+// finish writes the last line, and returns errPipeClosed if it was not taken.
+func (p *checkedPipe) finish() error {
+	if len(p.lastLine) == 0 {
+		return nil
+	}
+	taken, err := awaitEmpty(p.file, pipePatience)
+	if err != nil {
+		return err
+	}
+	if _, err = p.file.Write(p.lastLine); err == nil && taken {
+		_, err = awaitEmpty(p.file, pipePatience)
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/prune"
+	"sidedoor/internal/words"
+)
+
+func pruneCommand(g *globals) *cobra.Command {
+	keep := durationFlag{30 * 24 * time.Hour}
+	cmd := &cobra.Command{
+		Use:   "prune [LANE...]",
+		Short: "Set aside the inboxes that are wholly read, and delete old mail",
+		Long: `Set aside each inbox that is wholly read; 'sidedoor log' still finds that mail.
+Delete what was set aside, and read webhook bodies, once older than --keep.
+It is safe while lanes and scripts are running.`,
+		Example: `  sidedoor prune
+  sidedoor prune dev test --keep 7d`,
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: g.completeLanes,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			names, err := parseNames(args)
+			if err != nil {
+				return err
+			}
+			s, err := g.settings()
+			if err == nil && len(names) == 0 {
+				names, err = s.Folder.Lanes()
+			}
+			if err != nil {
+				return err
+			}
+			out, quiet := newScreen(), true
+			for _, name := range names {
+				result, failed := prune.Lane(cmd.Context(), s.Folder.Box(name), keep.Duration)
+				if text := describePrune(result); text != "" {
+					out.line("  ", span{string(name) + ": ", bold}, span{text, plain})
+					quiet = false
+				}
+				if failed != nil {
+					warn(string(name) + ": " + failed.Error())
+					err = exit(exitFailed)
+				}
+			}
+			if quiet && err == nil {
+				out.line("  ", span{"Nothing to prune in " + string(s.Folder), plain})
+			}
+			if failed := out.Flush(); failed != nil {
+				return failed
+			}
+			return err
+		},
+	}
+	cmd.Flags().Var(&keep, "keep", "delete what was set aside longer ago than this")
+	return cmd
+}
+
+func describePrune(r prune.Result) string {
+	var parts []string
+	if r.SetAside > 0 {
+		parts = append(parts, "set aside "+words.Plural(int(r.SetAside), "byte"))
+	}
+	if r.Inboxes > 0 {
+		parts = append(parts, "deleted "+words.Plural(r.Inboxes, "old inbox file"))
+	}
+	if r.Bodies > 0 {
+		parts = append(parts, "deleted "+words.Plural(r.Bodies, "body file"))
+	}
+	if r.Left != nil {
+		parts = append(parts, fmt.Sprintf("left its inbox, as %v", r.Left))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func forgetCommand(g *globals) *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "forget LANE",
+		Short: "Remove a lane's mail and files",
+		Long:  `Remove all files of one lane. A lane that is live is refused, and so is one with unread mail.`,
+		Example: `  sidedoor forget old-feature
+  sidedoor forget reveiw --force`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: g.completeFirstLane,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := inbox.ParseName(args[0])
+			if err != nil {
+				return usageError{err}
+			}
+			s, err := g.settings()
+			if err == nil {
+				err = prune.Forget(cmd.Context(), s.Folder.Box(name), force)
+			}
+			if err != nil {
+				return err
+			}
+			out := newScreen()
+			out.line("  ", span{"Lane " + string(name) + " is forgotten.", plain})
+			return out.Flush()
+		},
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "delete unread mail too")
+	return cmd
+}

@@ -1,0 +1,92 @@
+// Package doctor looks for whatever keeps mail from arriving. Each finding names
+// its fix. It marks nothing, and advises nothing that would.
+package doctor
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/project"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+	"sidedoor/tailer"
+)
+
+// A Finding is one reason why mail may not arrive.
+type Finding struct {
+	Lane    inbox.Name `json:"lane,omitzero"` // empty for the folder as a whole
+	Problem string     `json:"problem"`
+	Fix     string     `json:"fix"`
+}
+
+// A checkup is one look at a folder.
+type checkup struct {
+	folder   inbox.Folder
+	known    lane.KnownLanes
+	findings []Finding
+	lane     inbox.Name // the one under examination
+	first    int        // of its findings
+}
+
+// add records each error that is not nil.
+func (c *checkup) add(errs ...error) {
+	for _, err := range errs {
+		if err == nil {
+			continue
+		}
+		finding := Finding{Lane: c.lane, Problem: err.Error(), Fix: "check that path and the disk that it is on"}
+		if problem, ok := errors.AsType[*inbox.Problem](err); ok {
+			// Whatever wraps the problem stands before its words, and stays.
+			finding.Problem, finding.Fix = strings.Replace(err.Error(), problem.Error(), problem.Cause.Error(), 1), problem.Fix
+		}
+		if !slices.Contains(c.findings[c.first:], finding) {
+			c.findings = append(c.findings, finding)
+		}
+	}
+}
+
+// Diagnose examines the folder that the settings name, and every lane in it.
+func Diagnose(s lane.Settings) ([]lane.Status, []Finding) {
+	c := &checkup{folder: s.Folder, known: lane.KnownLanes{Folder: s.Folder}}
+	roster, err := lane.Roster(s.Folder)
+	c.add(s.Folder.Check(), s.InjectProblem(), err)
+
+	watcher := tailer.NewWatcher(s.Log)
+	defer watcher.Close()
+	if len(roster) > 0 && roster[0].Err == nil {
+		watcher.Add(s.Folder.Box(roster[0].Lane).Path)
+	}
+	c.add(watcher.Err())
+
+	projectFolder, _ := project.Folder()
+	if projectFolder == s.Folder {
+		c.add(project.Split())
+	}
+	for _, status := range roster {
+		c.lane, c.first = status.Lane, len(c.findings)
+		c.add(status.Err)
+		c.add(s.Folder.Box(status.Lane).Check()...)
+		if status.Err == nil {
+			c.add(c.examine(status))
+		}
+		if projectFolder == s.Folder {
+			c.add(c.strays())
+		}
+	}
+	return roster, c.findings
+}
+
+// strays looks for mail that went to the shared folder while its lane had moved
+// to the project's.
+func (c *checkup) strays() error {
+	shared := lane.SharedFolder()
+	status := lane.StatusOf(shared.Box(c.lane))
+	if status.State == lane.Live || status.Unread.Count == 0 {
+		return nil
+	}
+	fix := "restart the sender inside the project or with " + lane.EnvDir + "=" + sanitize.ShellWord(string(c.folder)) +
+		", and read them with `sidedoor read --dir " + sanitize.ShellWord(string(shared)) + " --lane " + sanitize.ShellWord(string(c.lane)) + "`"
+	return inbox.Problemf(fix, "%s unread in %s, where this project's lanes do not look", status.Unread, shared)
+}

@@ -1,0 +1,96 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/words"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+const (
+	// staleAfter is when unread mail becomes a finding.
+	staleAfter = 5 * time.Minute
+	// forgetAfter is when something that the lane has been told of stops being one.
+	forgetAfter = 24 * time.Hour
+)
+
+// examine looks at one lane's mail.
+func (c *checkup) examine(status lane.Status) error {
+	m, err := lane.Open(c.folder.Box(status.Lane))
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	if m.Remote() != nil {
+		c.examineRemote(m, status)
+	} else {
+		c.add(c.whyUnread(status))
+	}
+	if loss := m.Loss(); time.Since(loss) < forgetAfter {
+		c.add(fmt.Errorf("%s ago it was found that %w", words.Age(loss), lane.ErrLoss))
+	}
+
+	var tally lane.SkipTally
+	var spread error
+	stop, err := m.Scan(inbox.Cursor{}, func(e lane.Entry) bool {
+		if e.Delivery != lane.Blocked && e.Delivery != lane.Skipped && !e.Opens {
+			return true
+		}
+		if m.Passed(e.Offset) && time.Since(cmp.Or(e.Message.Time(), m.Modified())) > forgetAfter {
+			return true
+		}
+		if tally.Add(e); e.Opens {
+			spread = inbox.Problemf("write one object a line (jq -c), or use `sidedoor send`", "the JSON at byte %d is spread over several lines, and each counts as a message", e.Offset)
+		}
+		return true
+	})
+	c.add(tally.Faults...)
+	if blocked := tally.Blocked(); blocked != "" {
+		c.add(inbox.Problemf("if they should be heard, restart the lane with them in --allow or "+lane.EnvAllow+", and it gets what they sent", "%s", blocked))
+	}
+	if c.add(spread); stop.Unfinished {
+		c.add(lane.Unfinished(stop.Cursor))
+	}
+	return err
+}
+
+func (c *checkup) whyUnread(status lane.Status) error {
+	name, unread := sanitize.ShellWord(string(status.Lane)), status.Unread
+	start := fmt.Sprintf("start it with `sidedoor run %s`, or see the mail with `sidedoor read --lane %[1]s --peek`", name)
+	switch stale := time.Since(unread.Oldest) > staleAfter; {
+	case unread.Count == 0:
+	case status.State == lane.Unknown:
+		if guess := c.known.Nearest(status.Lane); guess != "" {
+			start = fmt.Sprintf("if the sender meant %s, send the mail again and run `sidedoor forget %s --force`, and otherwise %s", guess, name, start)
+		}
+		return inbox.Problemf(start, "%s unread in an inbox that nobody reads", unread)
+	case status.State == lane.Live && lane.AwaitsFirstPrompt(c.folder.Box(status.Lane)):
+		return inbox.Problemf("type one in its tab, and let it trust Sidedoor's hooks", "%s unread, and its host cannot be woken before its first prompt", unread)
+	case stale && status.State == lane.Live:
+		return inbox.Problemf("tell its agent to call check_inbox, or end it and start it with `sidedoor run "+name+"` so that hooks wake it",
+			"%s unread, the oldest for %s, though the lane is live", unread, unread.Age())
+	case stale && status.Lane == lane.Human:
+		return inbox.Problemf("read it with `sidedoor read --lane human`", "%s unread, the oldest for %s", unread, unread.Age())
+	case stale:
+		return inbox.Problemf(start, "%s unread, the oldest for %s, and the lane is offline", unread, unread.Age())
+	}
+	return nil
+}
+
+func (c *checkup) examineRemote(m *lane.Mailbox, status lane.Status) {
+	if refused := m.Remote().Refused; len(refused) > 0 {
+		c.add(inbox.Problemf("permit it, restart the bridge and send it again", "NATS does not let this machine send as %s, so that mail was not carried over", strings.Join(refused, ", ")))
+	}
+	switch {
+	case status.Unread.Count == 0:
+	case !m.Box.Live():
+		c.add(inbox.Problemf("start `sidedoor bridge` with the lane in --remote", "%s unread for a lane on another machine, and no bridge runs here", status.Unread))
+	case status.State != lane.Live:
+		c.add(inbox.Problemf("check that NATS is up, and run `sidedoor doctor` and a bridge with the lane in --lanes there", "%s unread for a lane on another machine, which is %s", status.Unread, status.State))
+	}
+}

@@ -1,0 +1,65 @@
+package lane
+
+import (
+	"math"
+
+	"sidedoor/inbox"
+)
+
+// PageSize is how much mail one page holds, unless a single message is larger.
+const PageSize = 32 << 10
+
+// A Page is as many messages as a reader is handed at once.
+type Page struct {
+	Messages []inbox.Message // oldest first
+	More     bool            // other messages did not fit, or were past the limit
+	Last     bool            // this read hands over no further page
+	Held     bool            // mail has come, but too late in the wait to hand over
+	Notes    []string        // what was kept back, and why; never a message's text
+}
+
+// pageCost allows for the frame that a reader puts around even a tiny line.
+func pageCost(line inbox.Line) int { return len(line.Text) + 64 }
+
+// A pass goes through a mailbox's unread mail, a page at a time.
+type pass struct {
+	mailbox  *Mailbox
+	from, to inbox.Cursor
+	messages int
+	// firstRead is the offset of the first line on the way that was already read.
+	firstRead int64
+}
+
+func (m *Mailbox) newPass() *pass {
+	first := m.FirstUnread()
+	return &pass{mailbox: m, from: first, to: first, firstRead: math.MaxInt64}
+}
+
+// next returns the next page, within a limit on the messages of the whole pass.
+func (p *pass) next(limit int) (page Page, err error) {
+	var tally SkipTally
+	size := 0
+	stop, err := p.mailbox.Scan(p.to, func(e Entry) bool {
+		if e.Delivery == Read {
+			p.firstRead = min(p.firstRead, e.Offset)
+		}
+		if !e.Delivery.Unread() {
+			if !p.mailbox.Passed(e.Offset) {
+				tally.Add(e)
+			}
+			return true
+		}
+		size += pageCost(e.Line)
+		if page.More = p.messages == limit || size > PageSize && len(page.Messages) > 0; page.More {
+			return false
+		}
+		page.Messages = append(page.Messages, e.Message)
+		p.messages++
+		return true
+	})
+	if page.Notes = tally.Notes(); stop.Unfinished {
+		page.Notes = append(page.Notes, Unfinished(stop.Cursor).Error())
+	}
+	p.to, page.Last = stop.Cursor, !page.More || p.messages == limit
+	return page, err
+}

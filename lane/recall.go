@@ -1,0 +1,48 @@
+package lane
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"sidedoor/inbox"
+)
+
+// Recall adds to outcomes, which are in the inbox's order, what only the record
+// knows: when each line was dealt with, and which ones a bridge refused.
+func (m *Mailbox) Recall(outcomes []Outcome) error {
+	if len(outcomes) == 0 || !m.Passed(outcomes[0].Offset) {
+		return nil
+	}
+	refusals := map[int]error{}
+	apply := func(event inbox.Event) {
+		i, _ := slices.BinarySearchFunc(outcomes, event.From, func(o Outcome, offset int64) int { return cmp.Compare(o.Offset, offset) })
+		for ; i < len(outcomes) && outcomes[i].Offset < event.To; i++ {
+			switch o := &outcomes[i]; {
+			case o.Delivery.Unread():
+			case event.What == inbox.WasRefused:
+				if event.Allow.Admits(inbox.Sender(o.From)) && o.Delivery == Forwarded {
+					refusals[i] = errors.New(event.Why)
+				}
+			case event.What == inbox.WasForwarded && o.Delivery != Read: // again, if a crash came between
+				o.Since = event.At
+				delete(refusals, i)
+			case event.What == inbox.WasPutBack:
+				if o.Since.Equal(event.Undoes) {
+					o.Since = time.Time{}
+				}
+			case o.Since.IsZero() && (o.Delivery != Read || event.Allow.Admits(o.From)):
+				o.Since = event.At
+			}
+		}
+	}
+	for _, event := range m.found.events {
+		apply(event)
+	}
+	err := m.Box.Events(m.read.Edition, outcomes[0].Offset, apply)
+	for i, why := range refusals {
+		outcomes[i].Delivery, outcomes[i].Why = Skipped, why
+	}
+	return err
+}

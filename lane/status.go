@@ -1,0 +1,63 @@
+package lane
+
+import "sidedoor/inbox"
+
+// A State says whether anyone is there to read a lane's mail.
+type State string
+
+// The states of a lane.
+const (
+	Live    State = "live"    // a session holds its lock now
+	Offline State = "offline" // the lane is known, but no session holds the lock
+	Unknown State = "unknown" // nothing shows that it is more than a mistyped name
+)
+
+func stateOf(box inbox.Box, card *inbox.Card) State {
+	switch remote := remoteOf(card); {
+	case remote != nil && remote.State == "":
+		return Unknown
+	case remote != nil && box.Live(): // the lock is the bridge's
+		return State(remote.State)
+	case box.Live():
+		return Live
+	case card != nil || box.Lane == Human || box.Known() || box.Awaited():
+		return Offline
+	}
+	return Unknown
+}
+
+// A Status is one row of the roster.
+type Status struct {
+	Lane   inbox.Name
+	State  State
+	Unread Unread
+	Card   *inbox.Card // nil if the lane has none
+	Err    error       // why the lane's files could not be read
+}
+
+// Roster returns the status of every lane in a folder, by name.
+func Roster(folder inbox.Folder) ([]Status, error) {
+	names, err := folder.Lanes()
+	roster := make([]Status, len(names))
+	for i, name := range names {
+		roster[i] = StatusOf(folder.Box(name))
+	}
+	return roster, err
+}
+
+// StatusOf returns the status of one lane. It marks nothing read.
+func StatusOf(box inbox.Box) Status {
+	m, err := Open(box)
+	if err != nil {
+		card, _ := box.Card()
+		return Status{Lane: box.Lane, State: stateOf(box, card), Card: card, Err: err}
+	}
+	defer m.Close()
+	s := Status{Lane: box.Lane, State: stateOf(box, m.Card), Card: m.Card}
+	s.Unread, s.Err = m.Unread()
+	if remote := m.Remote(); remote != nil && remote.Unread > 0 {
+		// What the bridge has carried over is older than what still waits here.
+		s.Unread = Unread{Count: s.Unread.Count + remote.Unread, More: s.Unread.More || remote.More, Oldest: remote.Oldest}
+	}
+	return s
+}
