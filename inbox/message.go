@@ -10,9 +10,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/sanitize"
@@ -145,9 +145,9 @@ func WithID(line []byte, id string) ([]byte, error) {
 
 func parse(line []byte) (p parsed) {
 	// Text that a decoder has found sound can be kept as it is, so that comes first.
-	if json.Unmarshal(line, &p, strict) != nil {
+	if p.decode(line, strict) != nil {
 		p = parsed{}
-		if rest := afterFragment(line); json.Unmarshal(rest, &p, sanitize.Lenient) != nil || len(rest) < len(line) && !p.hasContent {
+		if rest := afterFragment(line); p.decode(rest, sanitize.Lenient) != nil || len(rest) < len(line) && !p.hasContent {
 			p = parsed{message: Message{Raw: true}}
 		}
 	}
@@ -179,18 +179,37 @@ type parsed struct {
 	hasContent bool
 }
 
-// UnmarshalJSONFrom takes what it can use, and passes over values of other types.
-func (p *parsed) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	m := &p.message
+// A decoder is used again, since making one costs as much as a short line does.
+type decoder struct {
+	jsontext.Decoder
+	input bytes.Buffer
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+func (p *parsed) decode(line []byte, options jsontext.Options) error {
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	d.input = *bytes.NewBuffer(line)
+	d.Reset(&d.input, options)
+	if err := p.read(&d.Decoder); err != nil || d.InputOffset() == int64(len(line)) {
+		return err
+	}
+	return errNotObject
+}
+
+// read takes what it can use, and passes over values of other types.
+func (p *parsed) read(dec *jsontext.Decoder) error {
+	m, r := &p.message, sanitize.NewReader(dec)
 	return eachMember(dec, func(name []byte) error {
 		key := string(name) // reading on spoils name
 		if key == "meta" {
 			if m.Meta = nil; dec.PeekKind() == '{' {
-				return m.Meta.UnmarshalJSONFrom(dec)
+				return m.Meta.read(r)
 			}
 		}
 		number := key == "id" && dec.PeekKind() == '0'
-		value, err := sanitize.ReadValue(dec)
+		value, err := r.Value()
 		switch {
 		case key == "content":
 			m.Content, p.hasContent = value.Text(), value.IsString()

@@ -24,14 +24,11 @@ const (
 type Meta []Field
 
 // A Field is one member of a Meta.
-type Field struct {
-	Key   string
-	Value sanitize.Value
-}
+type Field = sanitize.Field
 
 // StringField returns a field that holds text.
 func StringField(key, text string) Field {
-	return Field{key, sanitize.NewText(text).Value()}
+	return Field{Key: key, Value: sanitize.NewText(text).Value()}
 }
 
 // String returns the text under key, or "" if there is no string there.
@@ -86,11 +83,15 @@ func (m *Meta) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() == 'n' {
 		return dec.SkipValue()
 	}
+	return m.read(sanitize.NewReader(dec))
+}
+
+func (m *Meta) read(r *sanitize.Reader) error {
 	fields := make(Meta, 0, 4)
-	err := eachMember(dec, func(name []byte) error {
-		key := string(name)
-		value, err := sanitize.ReadValue(dec)
-		fields = append(fields, Field{key, value})
+	err := eachMember(r.Decoder, func(name []byte) error {
+		key := r.Copy(name)
+		value, err := r.Value()
+		fields = append(fields, Field{Key: key, Value: value})
 		return err
 	})
 	*m = fields.withoutRepeats()

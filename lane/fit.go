@@ -30,6 +30,9 @@ func (m *Mailbox) startJournal() {
 	}
 }
 
+// isCorrupt reports whether the read journal could not be used.
+func (m *Mailbox) isCorrupt() bool { return m.found.corrupt != nil }
+
 func (m *Mailbox) fitJournals() error {
 	readAt, readFits, err := m.file.Fit(m.read.At)
 	if err != nil {

@@ -90,7 +90,7 @@ func (l *Lane) checkCase() error {
 // a look at it says so: the reader goes by that name, or it has taken mail. A
 // name that may be a slip for another lane's must also have sent something.
 func (l *Lane) makeKnown(m *Mailbox, taken []inbox.Message) error {
-	if !m.read.Visitor || m.found.corrupt != nil {
+	if !m.read.Visitor || m.isCorrupt() {
 		return nil
 	}
 	if l.Visitor && (len(taken) == 0 || l.mayBeASlip() && !l.hasWrittenTo(taken)) {

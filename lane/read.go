@@ -199,7 +199,7 @@ func (m *Mailbox) hasUntoldLoss() bool { return m.read.Loss != nil && !m.read.Lo
 
 // readerNotes are what a reader must be told, beside its mail.
 func (m *Mailbox) readerNotes() (notes []string) {
-	if m.found.corrupt != nil {
+	if m.isCorrupt() {
 		notes = append(notes, fmt.Sprintf("%v, so reading starts from the top of the inbox", m.found.corrupt))
 	}
 	if m.hasUntoldLoss() {

@@ -18,7 +18,7 @@ var ErrReplaced = errors.New("the inbox was emptied, replaced or set aside meanw
 // Settle saves what loading has found, if anything. A corrupt journal is left
 // for a reader, who is told of it.
 func (m *Mailbox) Settle() error {
-	if m.found.corrupt != nil || !m.found.unsaved && !m.found.rungGone && !m.hasLateLines() {
+	if m.isCorrupt() || !m.found.unsaved && !m.found.rungGone && !m.hasLateLines() {
 		return nil
 	}
 	return m.change(func() error { return nil })

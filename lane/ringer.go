@@ -143,7 +143,7 @@ func (r *ringer) ringBatch(host Listener, file *inbox.File, batch inbox.Batch) (
 	var last Entry
 	for _, line := range batch.Lines {
 		if e, rings := r.add(&this, line); rings {
-			bells, last = append(bells, sanitize.Message(e.Message.Content, e.Message.Meta.All(), e.Message.ID)), e
+			bells, last = append(bells, sanitize.Message(e.Message.Content, e.Message.Meta, e.Message.ID)), e
 		}
 	}
 	if len(bells) > 0 {

@@ -27,7 +27,7 @@ func (t Taken) PutBack() error {
 // markRead records that the pass was read, and returns how to undo that.
 func (p *pass) markRead() (putBack func() error, err error) {
 	m, before, at := p.mailbox, p.mailbox.read, time.Now().UTC()
-	if p.to.Offset == p.from.Offset && !m.hasUntoldLoss() && m.found.corrupt == nil {
+	if p.to.Offset == p.from.Offset && !m.hasUntoldLoss() && !m.isCorrupt() {
 		return nil, nil
 	}
 	err = m.update(m.Box.ReadJournal(), func(now *inbox.Progress) (events []inbox.Event, _ error) {

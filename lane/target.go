@@ -8,7 +8,7 @@ import (
 	"sidedoor/inbox"
 )
 
-// Everyone, as a target, stands for every lane that has a card, but the sender's.
+// Everyone is the target that stands for every lane that has a card, but the sender's.
 const Everyone inbox.Name = "*"
 
 // maxTargets bounds the work and the disk that one call can take.

@@ -3,7 +3,6 @@
 package sanitize
 
 import (
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,10 +48,10 @@ type Attr struct {
 func (a Attr) size() int { return len(a.Key) + a.Value.Size() + len(` =""`) }
 
 // Message returns the doorbell for a message, whose id may be empty.
-func Message(content Text, meta iter.Seq2[string, Value], id string) Doorbell {
-	attrs := make([]Attr, 0, 6)
-	for key, value := range meta {
-		if Rings(key, value) || key == idKey && id == "" && !value.IsNull() {
+func Message(content Text, meta []Field, id string) Doorbell {
+	attrs := make([]Attr, 0, len(meta)+1)
+	for _, field := range meta {
+		if key, value := field.Key, field.Value; Rings(key, value) || key == idKey && id == "" && !value.IsNull() {
 			attrs = append(attrs, Attr{key, defuse(value.Text())})
 		}
 	}

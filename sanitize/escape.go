@@ -3,40 +3,61 @@ package sanitize
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // withoutNeedlessEscapes spells a valid JSON string as a Text is spelled. The
 // encoders of Python and Go write \uXXXX for many ordinary characters, and
 // decoding the whole string to encode it again takes three times as long.
 func withoutNeedlessEscapes(quoted []byte) string {
-	var out []byte // nil until the first such escape
-	copied := 0
-	for at := 0; ; {
-		if quoted[at] != '\\' {
-			skip := bytes.IndexByte(quoted[at:], '\\')
-			if skip < 0 {
-				break
+	out, n := make([]byte, len(quoted)), 0
+	for at := 0; at < len(quoted); {
+		// Escapes stand close together, so eight bytes at a time beats a search and a copy.
+		if at+8 <= len(quoted) {
+			word := binary.LittleEndian.Uint64(quoted[at:])
+			binary.LittleEndian.PutUint64(out[n:], word)
+			plain := beforeBackslash(word)
+			if at, n = at+plain, n+plain; plain == 8 {
+				continue
 			}
-			at += skip
+		} else if quoted[at] != '\\' {
+			out[n] = quoted[at]
+			at, n = at+1, n+1
+			continue
 		}
 		r, width := unescape(quoted[at:])
-		if r >= ' ' {
-			if out == nil {
-				out = make([]byte, 0, len(quoted))
-			}
-			if out = append(out, quoted[copied:at]...); r == '"' || r == '\\' {
-				out = append(out, '\\')
-			}
-			out, copied = utf8.AppendRune(out, r), at+width
+		switch {
+		case r < ' ':
+			n += copy(out[n:], quoted[at:at+width])
+		case r == '"' || r == '\\':
+			out[n], out[n+1] = '\\', byte(r)
+			n += 2
+		default:
+			n += utf8.EncodeRune(out[n:], r)
 		}
 		at += width
 	}
-	if out == nil {
-		return string(quoted)
+	return unsafe.String(&out[0], n) // nothing else refers to out
+}
+
+func hasNeedlessEscape(quoted []byte) bool {
+	for {
+		at := bytes.IndexByte(quoted, '\\')
+		if at < 0 || quoted[at+1] == 'u' || quoted[at+1] == '/' {
+			return at >= 0
+		}
+		quoted = quoted[at+2:]
 	}
-	return string(append(out, quoted[copied:]...))
+}
+
+// beforeBackslash returns how many of a word's bytes come before its first backslash.
+func beforeBackslash(word uint64) int {
+	const ones = 0x0101010101010101
+	word ^= '\\' * ones // which makes each backslash a zero byte
+	return bits.TrailingZeros64((word-ones)&^word&(0x80*ones)) / 8
 }
 
 // unescape returns the width of the escape that begins s and, for the two kinds

@@ -25,15 +25,15 @@ type doorbell struct {
 
 // ring takes meta as keys and JSON values in turn.
 func ring(content, id string, meta ...string) doorbell {
-	d := sanitize.Message(sanitize.NewText(content), func(yield func(string, sanitize.Value) bool) {
-		for i := 0; i < len(meta); i += 2 {
-			value, err := sanitize.ReadValue(jsontext.NewDecoder(strings.NewReader(meta[i+1])))
-			if err != nil {
-				panic(err)
-			}
-			yield(meta[i], value)
+	var fields []sanitize.Field
+	for i := 0; i < len(meta); i += 2 {
+		value, err := sanitize.NewReader(jsontext.NewDecoder(strings.NewReader(meta[i+1]))).Value()
+		if err != nil {
+			panic(err)
 		}
-	}, id)
+		fields = append(fields, sanitize.Field{Key: meta[i], Value: value})
+	}
+	d := sanitize.Message(sanitize.NewText(content), fields, id)
 	var wire struct {
 		Content string
 		Meta    map[string]string
@@ -147,7 +147,7 @@ func FuzzSpelling(f *testing.F) {
 	f.Add(`"\u00e9\u90E8\ud83d\uDE00\/\u003c\u0022\u005c\u000a\n\\u0041\u0020"`)
 	f.Fuzz(func(t *testing.T, quoted string) {
 		var want, got string
-		value, err := sanitize.ReadValue(jsontext.NewDecoder(strings.NewReader(quoted)))
+		value, err := sanitize.NewReader(jsontext.NewDecoder(strings.NewReader(quoted))).Value()
 		if err != nil || json.Unmarshal([]byte(quoted), &want) != nil || !value.IsString() {
 			return
 		}

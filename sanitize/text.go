@@ -27,20 +27,10 @@ func NewText(s string) Text {
 // A Value is any JSON value, with no spaces and its strings spelled as a Text is.
 type Value struct{ json string }
 
-// ReadValue copies the decoder's next value, respelling it if need be.
-func ReadValue(dec *jsontext.Decoder) (Value, error) {
-	value, err := dec.ReadValue()
-	if err != nil {
-		return Value{}, err
-	}
-	lenient, _ := json.GetOption(dec.Options(), jsontext.AllowInvalidUTF8)
-	switch kind := value.Kind(); {
-	case kind == '{' || kind == '[' || lenient:
-		value, err = jsontext.AppendFormat(nil, value, Lenient)
-	case kind == '"':
-		return Value{withoutNeedlessEscapes(value)}, nil
-	}
-	return Value{string(value)}, err
+// A Field is one member of a JSON object.
+type Field struct {
+	Key   string
+	Value Value
 }
 
 // JSON returns the value as JSON.
@@ -83,7 +73,7 @@ func (t Text) AppendJSON(dst []byte) []byte {
 
 // UnmarshalJSONFrom reads a string, or null for none.
 func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	value, err := ReadValue(dec)
+	value, err := NewReader(dec).Value()
 	switch {
 	case err != nil || value.IsNull():
 		return err

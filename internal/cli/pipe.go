@@ -32,7 +32,8 @@ func checkPipe(file *os.File) *checkedPipe {
 }
 
 func (p *checkedPipe) Write(data []byte) (int, error) {
-	all := append(p.lastLine, data...) //nolint:gocritic // It comes back to lastLine below.
+	p.lastLine = append(p.lastLine, data...)
+	all := p.lastLine
 	cut := bytes.LastIndexByte(all[:max(0, len(all)-1)], '\n') + 1
 	if cut > 0 {
 		if _, err := p.file.Write(all[:cut]); err != nil {
