@@ -15,7 +15,7 @@ import (
 // journal entry. It has at most batchLines, within a chunk unless one is longer.
 const (
 	batchLines = 128
-	chunk      = 32 << 10
+	chunk      = 64 << 10
 )
 
 // A File is an inbox opened for reading. It stays with the file that it opened,

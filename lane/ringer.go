@@ -3,6 +3,8 @@ package lane
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"sidedoor/inbox"
@@ -118,19 +120,18 @@ type ringing struct {
 }
 
 // add reports whether a line is to ring. One that has been read still does.
-func (r *ringer) add(to *ringing, line inbox.Line) (Entry, bool) {
-	e := r.mailbox.Entry(line)
+func (r *ringer) add(to *ringing, e *Entry) bool {
 	if e.Delivery == Blocked || e.Delivery == Skipped || !r.mailbox.gate.admits(e.Offset, e.From) {
 		if e.Offset >= r.rung.At.Offset {
-			to.tally.Add(e)
+			to.tally.Add(*e)
 		}
-		return e, false
+		return false
 	}
 	if _, rung := r.rung.Done.Find(e.Offset, e.From); rung {
-		return e, false
+		return false
 	}
 	to.count++
-	return e, true
+	return true
 }
 
 func landmarkOf(e Entry) inbox.Landmark {
@@ -140,14 +141,15 @@ func landmarkOf(e Entry) inbox.Landmark {
 func (r *ringer) ringBatch(host Listener, file *inbox.File, batch inbox.Batch) (inbox.Cursor, error) {
 	this, end := ringing{tally: r.tally}, batch.End
 	bells := make([]sanitize.Doorbell, 0, len(batch.Lines))
-	var last Entry
-	for _, line := range batch.Lines {
-		if e, rings := r.add(&this, line); rings {
-			bells, last = append(bells, sanitize.Message(e.Message.Content, e.Message.Meta, e.Message.ID)), e
+	var last *Entry
+	lines := r.prepare(batch.Lines)
+	for i := range lines {
+		if line := &lines[i]; r.add(&this, &line.Entry) {
+			bells, last = append(bells, line.bell), &line.Entry
 		}
 	}
 	if len(bells) > 0 {
-		this.last = landmarkOf(last)
+		this.last = landmarkOf(*last)
 		if limit := r.lane.BurstLimit; limit > 0 && end.Offset > r.counted && (!batch.Last || len(bells) > limit) {
 			burst, burstEnd, err := r.countRest(this, file, end)
 			if err != nil {
@@ -172,10 +174,35 @@ func (r *ringer) ringBatch(host Listener, file *inbox.File, batch inbox.Batch) (
 	return end, nil
 }
 
+// A prepared line has been parsed, and has the doorbell that it would ring.
+type prepared struct {
+	Entry
+	bell sanitize.Doorbell
+}
+
+// prepare is most of the work of a backlog, so it shares a long batch between two goroutines.
+func (r *ringer) prepare(lines []inbox.Line) []prepared {
+	all := make([]prepared, len(lines))
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(lines); i = int(next.Add(1)) - 1 {
+			e := r.mailbox.Entry(lines[i])
+			all[i] = prepared{e, sanitize.Message(e.Message.Content, e.Message.Meta, e.Message.ID)}
+		}
+	}
+	var helper sync.WaitGroup
+	if len(lines) >= 32 {
+		helper.Go(work)
+	}
+	work()
+	helper.Wait()
+	return all
+}
+
 // countRest adds all the lines after from.
 func (r *ringer) countRest(to ringing, file *inbox.File, from inbox.Cursor) (ringing, inbox.Cursor, error) {
 	stop, err := file.Scan(from, func(line inbox.Line) bool {
-		if e, rings := r.add(&to, line); rings {
+		if e := r.mailbox.Entry(line); r.add(&to, &e) {
 			to.last = landmarkOf(e)
 		}
 		return true

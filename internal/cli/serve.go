@@ -13,9 +13,10 @@ import (
 
 // serve is what sidedoor does with no command.
 func serve(d daemon) error {
-	// A lane does one thing at a time. With more, each message would also pay
-	// for waking a thread that finds nothing to do.
-	runtime.GOMAXPROCS(1)
+	// A backlog has work for two threads. With more, each message would also pay
+	// for waking one that finds nothing to do.
+	runtime.GOMAXPROCS(2)
+
 	s := d.settings
 	if s.Receives() && s.Name == "" {
 		return fmt.Errorf("%s=1 needs a lane name, or every such session would share one inbox; set %s", lane.EnvInject, lane.EnvName)
