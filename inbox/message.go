@@ -192,7 +192,7 @@ func (p *parsed) decode(line []byte, options jsontext.Options) error {
 	defer decoders.Put(d)
 	d.input = *bytes.NewBuffer(line)
 	d.Reset(&d.input, options)
-	if err := p.read(&d.Decoder); err != nil || d.InputOffset() == int64(len(line)) {
+	if err := p.read(&d.Decoder); err != nil || len(bytes.TrimSpace(line[d.InputOffset():])) == 0 {
 		return err
 	}
 	return errNotObject

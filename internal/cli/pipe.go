@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -33,14 +34,13 @@ func checkPipe(file *os.File) *checkedPipe {
 
 func (p *checkedPipe) Write(data []byte) (int, error) {
 	p.lastLine = append(p.lastLine, data...)
-	all := p.lastLine
-	cut := bytes.LastIndexByte(all[:max(0, len(all)-1)], '\n') + 1
+	cut := bytes.LastIndexByte(p.lastLine[:max(0, len(p.lastLine)-1)], '\n') + 1
 	if cut > 0 {
-		if _, err := p.file.Write(all[:cut]); err != nil {
+		if _, err := p.file.Write(p.lastLine[:cut]); err != nil {
 			return 0, err
 		}
 	}
-	p.lastLine = append(all[:0], all[cut:]...)
+	p.lastLine = slices.Delete(p.lastLine, 0, cut)
 	return len(data), nil
 }
 
