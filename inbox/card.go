@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"sidedoor/allowlist"
@@ -19,6 +20,9 @@ type Card struct {
 	// Remote is set if the lane lives on another machine, and a bridge carries its mail there.
 	Remote *Remote `json:"remote,omitzero"`
 }
+
+// Holder tells the session that wrote this card from the lane's others.
+func (c *Card) Holder() string { return fmt.Sprint(c.PID, "@", c.Since.Unix()) }
 
 // Earlier is the list that still holds for the mail that came before a cursor.
 type Earlier struct {

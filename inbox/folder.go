@@ -103,16 +103,17 @@ func (f Folder) Box(lane Name) Box {
 type kind string
 
 const (
-	kindOffset     kind = "offset"
-	kindRead       kind = "read"
-	kindRecord     kind = "record"
-	kindIndex      kind = "index"
-	kindCard       kind = "card"
-	kindSession    kind = "session"
-	kindLiveLock   kind = "live-lock"
-	kindReadLock   kind = "read-lock"
-	kindRecordLock kind = "record-lock"
-	kindWaitLock   kind = "wait-lock"
+	kindOffset      kind = "offset"
+	kindRead        kind = "read"
+	kindRecord      kind = "record"
+	kindIndex       kind = "index"
+	kindCard        kind = "card"
+	kindSession     kind = "session"
+	kindLiveLock    kind = "live-lock"
+	kindReadLock    kind = "read-lock"
+	kindRecordLock  kind = "record-lock"
+	kindSessionLock kind = "session-lock"
+	kindWaitLock    kind = "wait-lock"
 	// These two begin a name: an id or a time follows.
 	kindBody kind = "body-"
 	kindOld  kind = "old-"

@@ -67,6 +67,11 @@ func (b Box) LockRecord() (*Lock, error) {
 	return b.lock(context.Background(), kindRecordLock, "another process is stuck while it writes the record of lane %s")
 }
 
+// LockSession makes the caller the only one to change the session file.
+func (b Box) LockSession() (*Lock, error) {
+	return b.lock(context.Background(), kindSessionLock, "another process is stuck while it writes the session of lane %s")
+}
+
 func (b Box) lock(ctx context.Context, k kind, whyBusy string) (*Lock, error) {
 	path := b.path(k)
 	if err := b.Folder.ensure(path); err != nil {

@@ -29,7 +29,8 @@ func explain(err error) error {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
 		return &Problem{err, "free some space there, then try again"}
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return &Problem{err, "give this user write access there, or point LANE_INBOX_DIR at a writable folder"}
+		return &Problem{err, "in an agent's sandbox, use the MCP tools, or `sidedoor read` with --peek or --last, which write nothing; " +
+			"elsewhere give this user write access there, or point LANE_INBOX_DIR at a writable folder"}
 	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist):
 		return &Problem{err, "point LANE_INBOX_DIR at a writable folder"}
 	}

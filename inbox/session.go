@@ -1,20 +1,35 @@
 package inbox
 
-// A HostSession is what hooks tell a lane's server about a host that must be
-// woken from outside.
-type HostSession struct {
-	Thread string `json:"thread"` // empty until the host has one to wake
-	Busy   bool   `json:"busy"`   // in mid-turn, when hooks do the ringing
+import "time"
+
+// An Activity is what a live lane's agent is doing. It is empty if its host does not say.
+type Activity string
+
+// The activities.
+const (
+	Idle     Activity = "idle"
+	Busy     Activity = "busy"
+	NeedsYou Activity = "needs-you" // a permission dialog or a question is open
+	Failed   Activity = "failed"    // an API error ended its turn
+)
+
+// Presence is the part of a lane's session file that anyone may read. The rest
+// is for the host's own adapter.
+type Presence struct {
+	// Holder is that of the card under which this was written. Under any other, none of it holds.
+	Holder   string    `json:"holder"`
+	Host     string    `json:"host,omitzero"`
+	Activity Activity  `json:"activity,omitzero"`
+	Since    time.Time `json:"since,omitzero"` // of the activity
+	// Deaf says why nothing can wake the lane, if that is known.
+	Deaf string `json:"deaf,omitzero"`
 }
 
-// HostSession returns the lane's host session, if there is one.
-func (b Box) HostSession() (s HostSession, found bool, err error) {
-	found, err = b.stateFile(kindSession).load(&s)
-	return s, found, err
+// LoadSession reads the session file into a struct. It reports false if there is no sound one.
+func (b Box) LoadSession(into any) bool {
+	found, err := b.stateFile(kindSession).load(into)
+	return found && err == nil
 }
 
-// SaveHostSession replaces the lane's host session.
-func (b Box) SaveHostSession(s HostSession) error { return b.stateFile(kindSession).save(s, unsynced) }
-
-// ForgetHostSession removes the lane's host session.
-func (b Box) ForgetHostSession() error { return remove(b.path(kindSession)) }
+// SaveSession replaces the session file. Hold LockSession from loading it until then.
+func (b Box) SaveSession(session any) error { return b.stateFile(kindSession).save(session, unsynced) }

@@ -25,14 +25,15 @@ type Draft struct {
 // A Receipt tells the sender what became of the copy for one lane. OK means that
 // it is on disk, not that anyone has read it.
 type Receipt struct {
-	OK      bool       `json:"ok"`
-	To      inbox.Name `json:"delivered_to"`
-	Inbox   string     `json:"inbox"`
-	From    inbox.Name `json:"from_lane"`
-	ID      string     `json:"id,omitempty"`
-	State   State      `json:"state,omitempty"`
-	Warning string     `json:"warning,omitempty"`
-	Error   string     `json:"error,omitempty"`
+	OK       bool           `json:"ok"`
+	To       inbox.Name     `json:"delivered_to"`
+	Inbox    string         `json:"inbox"`
+	From     inbox.Name     `json:"from_lane"`
+	ID       string         `json:"id,omitempty"`
+	State    State          `json:"state,omitempty"`
+	Activity inbox.Activity `json:"activity,omitempty"`
+	Warning  string         `json:"warning,omitempty"`
+	Error    string         `json:"error,omitempty"`
 }
 
 // Send stores a message in each target's inbox, and marks nothing read. An error
@@ -68,10 +69,7 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 			continue
 		}
 		// The warning comes second so that the target's doorbell does not wait for it.
-		r.State, r.Warning = l.sendWarning(target, draft.ReplyTo)
-		if r.Warning == "" && r.State == Live && AwaitsFirstPrompt(box) {
-			r.Warning = fmt.Sprintf("Lane %s cannot be woken yet. The message waits until someone gives it a prompt.", target)
-		}
+		l.describeTarget(r, draft.ReplyTo)
 		r.OK, r.ID, r.Warning = true, message.ID, strings.TrimSpace(r.Warning+" "+metaWarning(message.Meta))
 	}
 	return receipts, nil
@@ -86,7 +84,9 @@ func (l *Lane) precheck(draft Draft, targets []inbox.Name) error {
 			}
 		}
 		if draft.Strict {
-			if _, warning := l.sendWarning(target, draft.ReplyTo); warning != "" {
+			box := l.Folder.Box(target)
+			card, err := box.Card()
+			if _, warning := l.whyNeverRead(box, card, err, draft.ReplyTo); warning != "" {
 				return fmt.Errorf("nothing was stored. %s", warning)
 			}
 		}

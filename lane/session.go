@@ -80,7 +80,7 @@ func (l *Lane) Reserve() (inbox.Card, error) {
 	if s.lock == nil {
 		return inbox.Card{}, fmt.Errorf("lane %s is already live in %s; end that session, or choose another name", l.Name, l.Folder)
 	}
-	return *l.card.Load(), errors.Join(s.saveCard(), l.Box().ForgetHostSession())
+	return *l.card.Load(), s.saveCard()
 }
 
 func newCard() inbox.Card {

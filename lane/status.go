@@ -26,13 +26,22 @@ func stateOf(box inbox.Box, card *inbox.Card) State {
 	return Unknown
 }
 
+// presenceOf is for a lane that is live. It leaves out what an earlier session wrote.
+func presenceOf(box inbox.Box, card *inbox.Card) (p inbox.Presence) {
+	if card == nil || !box.LoadSession(&p) || p.Holder != card.Holder() {
+		return inbox.Presence{}
+	}
+	return p
+}
+
 // A Status is one row of the roster.
 type Status struct {
-	Lane   inbox.Name
-	State  State
-	Unread Unread
-	Card   *inbox.Card // nil if the lane has none
-	Err    error       // why the lane's files could not be read
+	Lane     inbox.Name
+	State    State
+	Presence inbox.Presence // of a live lane
+	Unread   Unread
+	Card     *inbox.Card // nil if the lane has none
+	Err      error       // why the lane's files could not be read
 }
 
 // Roster returns the status of every lane in a folder, by name.
@@ -54,7 +63,9 @@ func StatusOf(box inbox.Box) Status {
 	}
 	defer m.Close()
 	s := Status{Lane: box.Lane, State: stateOf(box, m.Card), Card: m.Card}
-	s.Unread, s.Err = m.Unread()
+	if s.Unread, s.Err = m.Unread(); s.State == Live {
+		s.Presence = presenceOf(box, m.Card)
+	}
 	if remote := m.Remote(); remote != nil && remote.Unread > 0 {
 		// What the bridge has carried over is older than what still waits here.
 		s.Unread = Unread{Count: s.Unread.Count + remote.Unread, More: s.Unread.More || remote.More, Oldest: remote.Oldest}

@@ -23,6 +23,14 @@ type Unread struct {
 	More   bool      // counting stopped early
 	Oldest time.Time // when the oldest was stored; zero if there is none
 	Bound  bool      // the oldest has no time of its own, and came by Oldest at the latest
+	Newest Arrival
+}
+
+// An Arrival is the same for as long as no other message has become unread.
+type Arrival struct {
+	Edition  int   `json:"edition"`
+	PutBacks int   `json:"put_backs"`
+	End      int64 `json:"end"`
 }
 
 // String gives the count, as "3" or "999+".
@@ -58,7 +66,8 @@ func (m *Mailbox) Unread() (u Unread, err error) {
 	}
 	// Any one line's time can be wrong or missing, but none came after those that follow it.
 	u.Oldest = slices.MinFunc(index.Unread, func(a, b inbox.Indexed) int { return a.Stored.Compare(b.Stored) }).Stored
-	u.Bound = index.Unread[0].Bound
+	newest := index.Unread[len(index.Unread)-1]
+	u.Bound, u.Newest = index.Unread[0].Bound, Arrival{m.read.Edition, m.read.PutBacks, newest.Offset + int64(newest.Size)}
 	return u, err
 }
 

@@ -9,11 +9,23 @@ import (
 	"sidedoor/sanitize"
 )
 
-// sendWarning returns a target's state, and any reason why it will never read a
-// message from this lane.
-func (l *Lane) sendWarning(target inbox.Name, replyTo string) (State, string) {
-	box := l.Folder.Box(target)
+// describeTarget adds to a receipt how its target stands.
+func (l *Lane) describeTarget(r *Receipt, replyTo string) {
+	box := l.Folder.Box(r.To)
 	card, err := box.Card()
+	if r.State, r.Warning = l.whyNeverRead(box, card, err, replyTo); r.State != Live {
+		return
+	}
+	presence := presenceOf(box, card)
+	if r.Activity = presence.Activity; r.Warning == "" && presence.Deaf != "" {
+		r.Warning = fmt.Sprintf("Lane %s cannot be woken: %s. The message waits until someone gives it a prompt.", r.To, presence.Deaf)
+	}
+}
+
+// whyNeverRead returns a target's state, and any reason why it will never read a
+// message from this lane. It takes the target's card with the error of loading it.
+func (l *Lane) whyNeverRead(box inbox.Box, card *inbox.Card, err error, replyTo string) (State, string) {
+	target := box.Lane
 	state, remote := stateOf(box, card), remoteOf(card)
 	switch {
 	case err != nil:
@@ -46,12 +58,6 @@ func (l *Lane) unknownLaneWarning(target inbox.Name, replyTo string) (State, str
 		return Unknown, warning + fmt.Sprintf(" Did you mean %s?", guess)
 	}
 	return Unknown, warning + " Check the name with 'sidedoor lanes', or start that lane."
-}
-
-// AwaitsFirstPrompt reports whether a live lane's host has no conversation to wake.
-func AwaitsFirstPrompt(box inbox.Box) bool {
-	session, found, _ := box.HostSession()
-	return found && session.Thread == ""
 }
 
 // metaWarning warns of the meta keys that the doorbell leaves out.

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
-	"sidedoor/internal/host"
 	"sidedoor/internal/mcpclient"
 	"sidedoor/lane"
 )
@@ -81,8 +80,8 @@ func (d *demo) start(name, inject, allow string) {
 		return
 	}
 	cmd := exec.Command(program)
-	cmd.Env = append(os.Environ(), lane.EnvDir+"="+d.dir, lane.EnvName+"="+name,
-		lane.EnvInject+"="+inject, lane.EnvAllow+"="+allow, lane.EnvBurst+"=", lane.EnvContainer+"=", host.EnvCodex+"=")
+	// None of our own: it may hold the socket and token of the host that we run in.
+	cmd.Env = []string{lane.EnvDir + "=" + d.dir, lane.EnvName + "=" + name, lane.EnvInject + "=" + inject, lane.EnvAllow + "=" + allow}
 	var client *mcpclient.Client
 	if client, d.err = mcpclient.Start(cmd); d.err == nil {
 		d.hosts[name] = client

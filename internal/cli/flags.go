@@ -14,6 +14,7 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/host"
 	"sidedoor/lane"
 )
 
@@ -51,11 +52,7 @@ func (g *globals) actor() (*lane.Lane, error) {
 }
 
 func atPersonsTerminal() bool {
-	// These hosts give their agents' shells a terminal, and say so.
-	if os.Getenv("CODEX_THREAD_ID") != "" || os.Getenv("GEMINI_CLI") != "" {
-		return false
-	}
-	return slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, isTerminal)
+	return !host.InAgentsShell() && slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, isTerminal)
 }
 
 // completeLanes offers lane names, also after the last comma of a list.

@@ -22,7 +22,7 @@ func hookCommand(g *globals) *cobra.Command {
 		Use:   "hook",
 		Short: "Tell a host that mail is unread; for hosts to call",
 		Long: `Read a host's hook event on stdin and, if mail is unread, say how much.
-It shows no word of the mail, and marks nothing read.
+It shows no word of the mail, and marks read only what the event shows to have arrived.
 'sidedoor run' and 'sidedoor config' set it up.`,
 		Example: `  echo '{"hook_event_name":"Stop"}' | sidedoor hook --lane dev`,
 		RunE: func(*cobra.Command, []string) (err error) {
@@ -56,7 +56,7 @@ It shows no word of the mail, and marks nothing read.
 			if afterServer {
 				host.AwaitServer(l)
 			}
-			notice, err := host.WakeNotice(l, event)
+			notice, err := h.WakeNotice(l, event)
 			if notice == "" {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 )
 
@@ -63,23 +64,27 @@ func watchLanes(ctx context.Context, folder inbox.Folder, asJSON bool) error {
 }
 
 type laneJSON struct {
-	Lane   inbox.Name     `json:"lane"`
-	State  lane.State     `json:"state"`
-	Unread int            `json:"unread"`
-	More   bool           `json:"more"`
-	Oldest time.Time      `json:"oldest,omitzero"`
-	Allow  allowlist.List `json:"allow"`
-	PID    int            `json:"pid,omitzero"`
-	Since  time.Time      `json:"since,omitzero"`
-	Host   string         `json:"host,omitzero"`
-	Inbox  string         `json:"inbox"`
-	Error  string         `json:"error,omitzero"`
+	Lane          inbox.Name     `json:"lane"`
+	State         lane.State     `json:"state"`
+	Activity      inbox.Activity `json:"activity,omitzero"`
+	ActivitySince time.Time      `json:"activity_since,omitzero"`
+	Deaf          string         `json:"cannot_wake,omitzero"`
+	Unread        int            `json:"unread"`
+	More          bool           `json:"more"`
+	Oldest        time.Time      `json:"oldest,omitzero"`
+	Allow         allowlist.List `json:"allow"`
+	PID           int            `json:"pid,omitzero"`
+	Since         time.Time      `json:"since,omitzero"`
+	Host          string         `json:"host,omitzero"`
+	Inbox         string         `json:"inbox"`
+	Error         string         `json:"error,omitzero"`
 }
 
 func rosterJSON(folder inbox.Folder, roster []lane.Status) []laneJSON {
 	rows := make([]laneJSON, len(roster))
 	for i, s := range roster {
 		row := laneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: folder.Box(s.Lane).Path}
+		row.Activity, row.ActivitySince, row.Deaf = s.Presence.Activity, s.Presence.Since, s.Presence.Deaf
 		if s.Card != nil {
 			row.Allow, row.PID, row.Since = s.Card.Allow, s.Card.PID, s.Card.Since
 			if s.Card.Remote != nil {
@@ -95,6 +100,16 @@ func rosterJSON(folder inbox.Folder, roster []lane.Status) []laneJSON {
 }
 
 var stateStyles = map[lane.State]style{lane.Live: green, lane.Offline: dim, lane.Unknown: yellow}
+
+func stateCell(status lane.Status) span {
+	cell := span{string(status.State), stateStyles[status.State]}
+	if p := status.Presence; p.Activity != "" {
+		if cell.text += ", " + string(p.Activity) + " " + words.Age(p.Since); p.Activity == inbox.NeedsYou || p.Activity == inbox.Failed {
+			cell.style = red
+		}
+	}
+	return cell
+}
 
 func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) error {
 	if asJSON {
@@ -124,12 +139,14 @@ func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) 
 		if status.Err != nil {
 			unread, allows = span{"?", red}, "?"
 		}
-		rows = append(rows, []span{{string(status.Lane), bold}, {string(status.State), stateStyles[status.State]}, unread, {oldest, plain}, {allows, dim}})
+		rows = append(rows, []span{{string(status.Lane), bold}, stateCell(status), unread, {oldest, plain}, {allows, dim}})
 	}
 	s.table(rows)
 	for _, status := range roster {
 		if status.Err != nil {
 			s.line("  ", span{string(status.Lane) + ": " + status.Err.Error(), red})
+		} else if status.Presence.Deaf != "" {
+			s.line("  ", span{string(status.Lane) + " cannot be woken: " + status.Presence.Deaf, yellow})
 		}
 	}
 	return s.Flush()

@@ -10,16 +10,19 @@ import (
 
 func runCommand(g *globals) *cobra.Command {
 	var allow allowFlag
+	var hostName string
 	cmd := &cobra.Command{
 		Use:   "run LANE [-- HOST ARGS...]",
 		Short: "Start Claude Code, Codex or any program as a lane",
 		Long: `Start a host as a lane: claude unless another is named. Claude Code and Codex
-get the server, hooks that wake them, and leave to use the tools, all by flags.
+get the server, a way to be woken, and leave to use the tools, all by flags.
+They are found behind env, npx and the like; for a script of your own, give --host.
 Any other program gets the lane's environment. No file of yours is edited.
 Without --allow, the lane keeps its last list.`,
 		Example: `  sidedoor run arch
   sidedoor run arch -- --model opus
   sidedoor run dev --allow arch,test,human -- codex
+  sidedoor run dev --host claude -- ./my-claude.sh
   sidedoor run ci -- ./watch-builds.sh`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: g.completeFirstLane,
@@ -34,6 +37,9 @@ Without --allow, the lane keeps its last list.`,
 			if err != nil {
 				return usageError{err}
 			}
+			if _, err := host.Named(hostName); err != nil && hostName != "" {
+				return usageError{err}
+			}
 			s, err := lane.LoadSettings(name, g.dir)
 			if err == nil {
 				err = allow.apply(&s)
@@ -45,14 +51,11 @@ Without --allow, the lane keeps its last list.`,
 			if err != nil {
 				return err
 			}
-			launch, err := host.Prepare(l, args[1:])
+			launch, err := host.Prepare(l, hostName, args[1:])
 			if err != nil {
 				return err
 			}
-			for _, note := range launch.Notes {
-				warn(note)
-			}
-			code, err := launch.Exec()
+			code, err := launch.Run(warn)
 			if err != nil {
 				return err
 			}
@@ -61,5 +64,7 @@ Without --allow, the lane keeps its last list.`,
 	}
 	adviseOnFlags(cmd, `put "--" before the host's own flags`)
 	allow.register(g, cmd)
+	cmd.Flags().StringVar(&hostName, "host", "", "the `host` that the command starts, if its name does not say")
+	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions(host.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

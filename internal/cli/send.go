@@ -123,7 +123,8 @@ func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
 // report leaves stdout to the reply, if one is awaited.
 func (f *sendFlags) report(out *screen, receipts []lane.Receipt) (err error) {
 	for _, r := range receipts {
-		stored := fmt.Sprintf("stored for %s (%s), id=%s", r.To, r.State, r.ID)
+		state := strings.TrimSuffix(string(r.State)+", "+string(r.Activity), ", ")
+		stored := fmt.Sprintf("stored for %s (%s), id=%s", r.To, state, r.ID)
 		switch {
 		case f.asJSON && f.wait.Duration == 0:
 			_ = out.json(r) // Flush has the error

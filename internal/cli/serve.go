@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 
-	"sidedoor/internal/host"
 	"sidedoor/internal/server"
 	"sidedoor/lane"
 )
@@ -40,11 +39,5 @@ func serve(d daemon) error {
 		s.Log.Info().Str("folder", string(s.Folder)).Msg("send-only")
 	}
 
-	options := server.Options{Lane: l, Version: version(), In: os.Stdin, Out: os.Stdout}
-	if program := os.Getenv(host.EnvCodex); program != "" && s.Receives() {
-		options.Waker = host.StartCodexWaker(d.ctx, l, program, s.Log)
-	} else if s.Receives() && !l.Box().Live() {
-		_ = l.Box().ForgetHostSession() // of another host, which had the lane before
-	}
-	return server.Run(d.ctx, options)
+	return server.Run(d.ctx, server.Options{Lane: l, Version: version(), In: os.Stdin, Out: os.Stdout})
 }

@@ -87,6 +87,6 @@ func (c *checkup) strays() error {
 		return nil
 	}
 	fix := "restart the sender inside the project or with " + lane.EnvDir + "=" + sanitize.ShellWord(string(c.folder)) +
-		", and read them with `sidedoor read --dir " + sanitize.ShellWord(string(shared)) + " --lane " + sanitize.ShellWord(string(c.lane)) + "`"
+		", and read them with `" + sanitize.Command("sidedoor", "read", "--dir", string(shared), "--lane", string(c.lane)) + "`"
 	return inbox.Problemf(fix, "%s unread in %s, where this project's lanes do not look", status.Unread, shared)
 }

@@ -60,26 +60,46 @@ func (c *checkup) examine(status lane.Status) error {
 }
 
 func (c *checkup) whyUnread(status lane.Status) error {
-	name, unread := sanitize.ShellWord(string(status.Lane)), status.Unread
-	start := fmt.Sprintf("start it with `sidedoor run %s`, or see the mail with `sidedoor read --lane %[1]s --peek`", name)
+	name, unread := string(status.Lane), status.Unread
+	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
+	start := "start it with " + c.command("run", name) + ", or " + peek
 	switch stale := time.Since(unread.Oldest) > staleAfter; {
+	case status.Presence.Deaf != "":
+		return inbox.Problemf("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case unread.Count == 0:
 	case status.State == lane.Unknown:
 		if guess := c.known.Nearest(status.Lane); guess != "" {
-			start = fmt.Sprintf("if the sender meant %s, send the mail again and run `sidedoor forget %s --force`, and otherwise %s", guess, name, start)
+			start = fmt.Sprintf("if the sender meant %s, send the mail again and run %s, and otherwise %s", guess, c.command("forget", name, "--force"), start)
 		}
 		return inbox.Problemf(start, "%s unread in an inbox that nobody reads", unread)
-	case status.State == lane.Live && lane.AwaitsFirstPrompt(c.folder.Box(status.Lane)):
-		return inbox.Problemf("type one in its tab, and let it trust Sidedoor's hooks", "%s unread, and its host cannot be woken before its first prompt", unread)
-	case stale && status.State == lane.Live:
-		return inbox.Problemf("tell its agent to call check_inbox, or end it and start it with `sidedoor run "+name+"` so that hooks wake it",
-			"%s unread, the oldest for %s, though the lane is live", unread, unread.Age())
-	case stale && status.Lane == lane.Human:
-		return inbox.Problemf("read it with `sidedoor read --lane human`", "%s unread, the oldest for %s", unread, unread.Age())
-	case stale:
+	case !stale:
+	case status.Presence.Activity == inbox.NeedsYou || status.Presence.Activity == inbox.Failed:
+		return inbox.Problemf("answer or retry in its tab, or "+peek, "%s unread, the oldest for %s, and the lane's activity is %s", unread, unread.Age(), status.Presence.Activity)
+	case status.State == lane.Live:
+		return inbox.Problemf("tell its agent to call check_inbox, or "+peek, "%s unread, the oldest for %s, though the lane is live", unread, unread.Age())
+	case status.Lane == lane.Human:
+		return inbox.Problemf("read it with "+c.command("read", "--lane", name), "%s unread, the oldest for %s", unread, unread.Age())
+	default:
 		return inbox.Problemf(start, "%s unread, the oldest for %s, and the lane is offline", unread, unread.Age())
 	}
 	return nil
+}
+
+// rewire does not advise run, which is refused while the lane is live.
+func (c *checkup) rewire(status lane.Status) string {
+	args := []string{"config", status.Presence.Host, "--lane", string(status.Lane)}
+	if !status.Card.Allow.Open() {
+		args = append(args, "--allow", status.Card.Allow.String())
+	}
+	return "wire it as " + c.command(args...) + " says, and restart it"
+}
+
+// command returns a command that works when it is pasted where doctor ran.
+func (c *checkup) command(args ...string) string {
+	if usual, err := lane.LoadSettings("", ""); err != nil || usual.Folder != c.folder {
+		args = append(args, "--dir", string(c.folder))
+	}
+	return "`sidedoor " + sanitize.Command(args...) + "`"
 }
 
 func (c *checkup) examineRemote(m *lane.Mailbox, status lane.Status) {

@@ -8,11 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"sidedoor/internal/hostlab"
 	"sidedoor/internal/lanetest"
 )
 
@@ -37,43 +38,23 @@ func program(t *testing.T, name string) string {
 // run runs a program that must succeed, and returns its output.
 func run(t *testing.T, dir string, argv ...string) string {
 	t.Helper()
-	cmd := exec.Command(argv[0], argv[1:]...)
-	var stderr strings.Builder
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	require.NoError(t, err, "%v\n%s%s", argv, out, &stderr)
-	return strings.TrimSpace(string(out))
+	return hostlab.Run(t, dir, argv...)
 }
-
-const envIsolated = "TEST_ISOLATED"
 
 // isolated runs the calling test again in namespaces of its own, with an empty
 // environment, a scratch home and no network but loopback. All that it starts
 // or mounts ends with it. It reports true in there, and false out here.
 func isolated(t *testing.T) bool {
 	t.Helper()
-	if os.Getenv(envIsolated) != "" {
-		run(t, "", "ip", "link", "set", "lo", "up")
+	if hostlab.Inside(t) {
 		return true
 	}
 	t.Parallel()
-	home, err := os.MkdirTemp("", "e2e") // short, for the sockets in it
-	require.NoError(t, err)
-	defer os.RemoveAll(home)
-	require.NoError(t, os.Chmod(home, 0o755))
-	bin := filepath.Join(home, "bin")
-	require.NoError(t, os.Mkdir(bin, 0o755))
-	require.NoError(t, os.Symlink(program(t, "node"), filepath.Join(bin, "node")))
-
-	cmd := exec.Command("unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child",
-		os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=8m", "-test.v")
-	cmd.Env = []string{
-		envIsolated + "=1", lanetest.EnvBinary + "=" + lanetest.Binary, "PATH=" + bin + ":/usr/sbin:/usr/bin:/bin",
-		"HOME=" + home, "TMPDIR=" + home, "TMUX_TMPDIR=" + home, "XDG_RUNTIME_DIR=" + home, "CLAUDE_CODE_TMPDIR=" + home,
-		"LANG=C.UTF-8", "SHELL=/bin/bash",
-	}
+	cmd := hostlab.Isolate(t, os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=15m", "-test.v")
+	cmd.Env = append(cmd.Env, lanetest.EnvBinary+"="+lanetest.Binary, "SIDEDOOR_TORTURE="+os.Getenv("SIDEDOOR_TORTURE"))
 	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	t.Logf("%s", out)
+	require.NoError(t, err)
 	require.Contains(t, string(out), "--- PASS: "+t.Name())
 	return false
 }

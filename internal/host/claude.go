@@ -9,20 +9,29 @@ import (
 	"strings"
 )
 
-// Claude Code is woken by its own hooks. SessionStart asks it to watch the
-// inbox; when that changes, an asyncRewake hook exits 2 and starts a turn.
+// Claude Code is woken by a post to its inbox socket. Hooks give the receipt for
+// that, announce mail in a turn, and wake it where posts do not arrive.
 var claude = Host{
-	name: "claude",
+	name: claudeName, npm: "@anthropic-ai/claude-code", client: "claude-code",
 	hooks: []hook{
-		{event: "SessionStart", say: asContext},
+		{event: "SessionStart", say: asContext, watches: true},
+		{event: "CwdChanged", watches: true}, // which drops the watch
 		{event: "UserPromptSubmit", say: asContext},
+		{event: "PreToolUse", matcher: claudeTools + "__check_inbox"},
+		{event: "PermissionRequest"},
 		{event: "PostToolUse", say: asContext},
-		{event: "Stop", say: asContext, endsTurn: true},
+		{event: "Stop", say: asContext},
+		{event: "StopFailure"},
 	},
-	watchesInbox: true,
-	config:       claudeConfig,
-	launch:       claudeLaunch,
+	config:  claudeConfig,
+	launch:  claudeLaunch,
+	hear:    claudeHear,
+	wake:    claudeWake,
+	connect: claudeConnect,
 }
+
+// claudeName is claude.name, for the functions that claude itself refers to.
+const claudeName = "claude"
 
 const claudeTools = "mcp__" + ServerKey
 
@@ -41,8 +50,8 @@ func claudeSettings(h Host, w Wiring) claudeFile {
 	wake := func(flags ...string) handler {
 		return handler{Type: "command", Command: w.Program, Args: append(w.hookArgs(h), flags...), AsyncRewake: true}
 	}
-	file.Hooks.add("SessionStart", wake("--wake", "--after-server")) // for mail that is already waiting
-	file.Hooks.add("FileChanged", wake("--wake"))
+	file.Hooks.add(hook{event: "SessionStart"}, wake("--wake", "--after-server")) // for mail that is already waiting
+	file.Hooks.add(hook{event: "FileChanged"}, wake("--wake"))
 	return file
 }
 
@@ -79,7 +88,7 @@ func claudeLaunch(h Host, w Wiring, l *Launch) error {
 		}
 		flags = append(flags, "--settings="+inline)
 	}
-	l.Args = append(flags, l.Args...)
+	l.args = append(flags, l.args...)
 	return nil
 }
 

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,22 +15,26 @@ import (
 	"sidedoor/sanitize"
 )
 
-// EnvCodex names the codex program with which a server wakes its host.
-const EnvCodex = "SIDEDOOR_CODEX"
+// envCodex names the codex program with which a server wakes its host.
+const envCodex = "SIDEDOOR_CODEX"
 
-// Codex has no hook that fires while it is idle, so its server wakes it.
+// Codex is woken through its app server if run can start one for it. Otherwise
+// hooks follow its conversations, and its server wakes it with "codex queue".
 var codex = Host{
-	name: "codex",
+	name: codexName, npm: "@openai/codex", client: "codex-mcp-client", shellVariable: "CODEX_THREAD_ID",
 	hooks: []hook{
-		{event: "SessionStart", say: asContext},
+		{event: "SessionStart"},
 		{event: "UserPromptSubmit", say: asContext},
 		{event: "PostToolUse", say: asContext},
-		{event: "Stop", say: byDecision("block"), endsTurn: true}, // Stop refuses context
+		{event: "Stop", say: byDecision("block")}, // Stop refuses context
 	},
-	wokenByServer: true,
-	config:        codexConfig,
-	launch:        codexLaunch,
+	config:  codexConfig,
+	launch:  codexLaunch,
+	hear:    codexHear,
+	connect: codexConnect,
 }
+
+const codexName = "codex"
 
 // A setting is one key of Codex's configuration, with its value in TOML.
 type setting struct{ key, value string }
@@ -38,7 +44,7 @@ const codexServerTable = "mcp_servers." + ServerKey
 func codexServer(w Wiring, program string) []setting {
 	s := w.server()
 	if w.hooked() {
-		s.Env[EnvCodex] = program
+		s.Env[envCodex] = program
 	}
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
@@ -51,6 +57,8 @@ func codexServer(w Wiring, program string) []setting {
 		// A server gets almost none of the shell's variables unless they are named.
 		{"env_vars", tomlStrings(append(w.inherited(), lane.EnvBurst, "CODEX_HOME"))},
 		{"enabled", "true"},
+		// Otherwise Codex's daemon starts it only at the first tool call.
+		{"required", strconv.FormatBool(!w.SendOnly)},
 		{"default_tools_approval_mode", `"approve"`},
 		{"tool_timeout_sec", strconv.Itoa(callTimeoutSeconds)},
 		// Otherwise Codex cuts the middle out of long mail, which is then marked read.
@@ -63,6 +71,10 @@ func codexHandler(h Host, w Wiring) string {
 }
 
 func codexConfig(h Host, w Wiring) (text, where string, err error) {
+	if w.Lane == "" {
+		return "", "", errors.New("give --lane: Codex's sessions share one daemon, which would run them all under the first one's " + lane.EnvName +
+			". For a lane for each session, use 'sidedoor run NAME -- codex'")
+	}
 	text = "[" + codexServerTable + "]"
 	for _, s := range codexServer(w, h.name) {
 		text += "\n" + s.key + " = " + s.value
@@ -78,10 +90,35 @@ func codexConfig(h Host, w Wiring) (text, where string, err error) {
 }
 
 func codexLaunch(h Host, w Wiring, l *Launch) error {
-	var flags []string
-	for _, s := range codexServer(w, l.Path) {
-		flags = append(flags, "-c", codexServerTable+"."+s.key+"="+s.value)
+	var wiring []string
+	for _, s := range codexServer(w, codexProgram(l.program)) {
+		wiring = append(wiring, "-c", codexServerTable+"."+s.key+"="+s.value)
 	}
+	line := parseCodexLine(l.args)
+	l.run = func(tell func(string)) (int, error) {
+		if line.interactive {
+			app, err := startAppServer(l, line, wiring)
+			if err == nil {
+				l.lane.Allow = w.Allow
+				return app.runTerminal(l, line)
+			}
+			tell(fmt.Sprintf("%v; so Codex is woken more slowly, and only once it has had a prompt", err))
+		}
+		wireCodexHooks(h, w, l, wiring)
+		return l.exec()
+	}
+	return nil
+}
+
+// codexProgram returns what a server can run to wake Codex. Behind a wrapper, that is the one on the PATH.
+func codexProgram(program []string) string {
+	if len(program) > 1 {
+		return codexName
+	}
+	return program[0]
+}
+
+func wireCodexHooks(h Host, w Wiring, l *Launch, flags []string) {
 	// Codex asks the user to trust each new command. With the lane and folder
 	// left to the environment, one answer serves every lane and project.
 	group := "{ hooks = " + codexHandler(h, Wiring{Program: w.Program}) + " }"
@@ -90,13 +127,7 @@ func codexLaunch(h Host, w Wiring, l *Launch) error {
 			flags = append(flags, "-c", key+"=["+group+"]")
 		}
 	}
-	if len(l.Args) == 0 && l.unread.Count > 0 {
-		l.Args = []string{l.unread.Notice()}
-	} else if len(l.Args) == 0 {
-		l.Notes = append(l.Notes, "Codex can be woken once it has had a prompt; mail waits until then")
-	}
-	l.Args = append(flags, l.Args...)
-	return nil
+	l.args = append(flags, l.args...)
 }
 
 // joinUsersHooks adds group to the user's own -c for key, which would replace ours.

@@ -9,10 +9,10 @@ import (
 	"sidedoor/sanitize"
 )
 
-// Exec replaces this process with the host, and so returns only an error.
-func (l *Launch) Exec() (code int, err error) {
-	err = syscall.Exec(l.Path, append([]string{l.Path}, l.Args...), l.Env)
-	return 0, fmt.Errorf("cannot run %s: %w", l.Path, err)
+// exec replaces this process with the host, and so returns only an error.
+func (l *Launch) exec() (code int, err error) {
+	err = syscall.Exec(l.program[0], l.command(l.args...).Args, l.env)
+	return 0, fmt.Errorf("cannot run %s: %w", l.program[0], err)
 }
 
 func quote(word string) string { return sanitize.ShellWord(word) }

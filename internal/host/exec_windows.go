@@ -7,10 +7,10 @@ import (
 	"os/signal"
 )
 
-// Exec runs the host and returns its exit code, as Windows cannot replace a process.
-func (l *Launch) Exec() (code int, err error) {
-	cmd := exec.Command(l.Path, l.Args...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = l.Env, os.Stdin, os.Stdout, os.Stderr
+// exec runs the host and returns its exit code, as Windows cannot replace a process.
+func (l *Launch) exec() (code int, err error) {
+	cmd := l.command(l.args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // Ctrl-C is the host's to handle
 	err = cmd.Run()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"sidedoor/inbox"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -24,6 +23,10 @@ type Event struct {
 	Session    string `json:"session_id"`
 	Subagent   string `json:"agent_id"`
 	Continuing bool   `json:"stop_hook_active"`
+	Source     string `json:"source"`
+	Prompt     string `json:"prompt"`
+	ToolUse    string `json:"tool_use_id"`
+	Transcript string `json:"transcript_path"`
 	// Cursor's words for how a turn ended.
 	Loops  int    `json:"loop_count"`
 	Status string `json:"status"`
@@ -46,11 +49,14 @@ func (e Event) quiet() bool {
 	return e.Subagent != "" || e.Continuing || e.Loops > 0 || e.Status == "aborted"
 }
 
-// A hook is an event on which a host takes words for its model.
+// A hook is an event that a host is asked to tell us of.
 type hook struct {
-	event    string
-	say      func(event, notice string) answer
-	endsTurn bool
+	event   string
+	matcher string
+	// say is nil if the host takes no words for its model at this event.
+	say func(event, notice string) answer
+	// watches is set if the host can be asked here to watch the inbox.
+	watches bool
 }
 
 // An answer is a hook's output, in the keys of all hosts together.
@@ -79,23 +85,22 @@ func byDecision(word string) func(event, notice string) answer {
 // Ring answers an event on out, or writes nothing if there is nothing to say.
 func (h Host) Ring(l *lane.Lane, event Event, out io.Writer) error {
 	i := slices.IndexFunc(h.hooks, func(k hook) bool { return k.event == event.Name })
-	if i < 0 || event.Subagent != "" {
+	if i < 0 {
 		return nil
 	}
-	hook := h.hooks[i]
-	// The server hears that the turn is over before the mail is counted, so mail
-	// that comes just now is rung by one of the two.
-	sessionErr := h.tellServer(l, event, !hook.endsTurn)
-	notice, err := unreadNotice(l, event)
-	if notice != "" && hook.endsTurn {
-		sessionErr = h.tellServer(l, event, true)
+	hook, hear := h.hooks[i], h.hear
+	if hear == nil {
+		hear = unreadNotice
 	}
-
-	a := hook.say(event.Name, notice)
-	if h.watchesInbox && event.Name == "SessionStart" {
-		a.Specific.WatchPaths = []string{l.Box().Path}
-	} else if notice == "" {
-		return errors.Join(err, sessionErr)
+	notice, err := hear(l, event)
+	var a answer
+	if hook.say != nil && notice != "" {
+		a = hook.say(event.Name, notice)
+	} else if !hook.watches {
+		return err
+	}
+	if hook.watches {
+		a.Specific.Event, a.Specific.WatchPaths = event.Name, []string{l.Box().Path}
 	}
 	// An error would make the host drop the answer, which matters more.
 	text, err := compactJSON(a)
@@ -105,21 +110,17 @@ func (h Host) Ring(l *lane.Lane, event Event, out io.Writer) error {
 	return err
 }
 
-func (h Host) tellServer(l *lane.Lane, event Event, busy bool) error {
-	if !h.wokenByServer {
-		return nil
-	}
-	return l.Box().SaveHostSession(inbox.HostSession{Thread: event.Session, Busy: busy})
-}
-
 // wakeable are the events on which exit 2 costs the user nothing. On others it
 // discards a prompt or stops a tool, should someone leave out asyncRewake.
 var wakeable = []string{"", "SessionStart", "FileChanged", "PostToolUse", "Stop"}
 
 // WakeNotice returns the words with which to wake the host, or "" to let it be.
-func WakeNotice(l *lane.Lane, event Event) (string, error) {
+func (h Host) WakeNotice(l *lane.Lane, event Event) (string, error) {
 	if !slices.Contains(wakeable, event.Name) {
 		return "", nil
+	}
+	if h.wake != nil {
+		return h.wake(l, event)
 	}
 	return unreadNotice(l, event)
 }

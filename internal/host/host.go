@@ -1,32 +1,43 @@
-// Package host knows the programs that run agents: how each is wired to a lane,
-// which of its hooks can ring, and how it is woken when idle.
+// Package host knows the programs that run agents: how each is recognised, wired
+// to a lane, woken and read for its activity. Each has files of its own here, and
+// nothing outside this package knows one from another.
 //
-// Whatever rings from here uses fixed words and a count. Hosts show hook output
-// to the model unescaped and in the system's or the user's voice, so no word of
-// a peer's may travel this way.
+// A peer's words go only where a host has a place for them. Hooks and prompts
+// carry fixed words and a count, since hosts show those to the model unescaped,
+// and in the system's or the user's voice.
 package host
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
+
+	"sidedoor/lane"
 )
 
 // ServerKey is the server's name in every host. It is the original's, so that
 // our entry replaces an old one instead of running beside it.
 const ServerKey = "claude-channel"
 
-// A Host is the one description of a program that both run and config draw on.
+// A Host is the adapter of one program. Only name and config must be set.
 type Host struct {
-	name  string
-	hooks []hook
+	name string
+	// npm is its package, client its name in an MCP handshake, and shellVariable
+	// what it sets in a shell to which it gives a terminal.
+	npm, client, shellVariable string
+	hooks                      []hook
 	// config writes the wiring in the form of the host's files, and says where it goes.
 	config func(Host, Wiring) (text, where string, err error)
-	// launch adds the wiring to a command line. It is nil if flags cannot do that.
+	// launch adds the wiring to a command line.
 	launch func(Host, Wiring, *Launch) error
-	// watchesInbox is set if the host can be told to run a hook when a file changes.
-	watchesInbox bool
-	// wokenByServer is set if hooks must keep the server told of the session.
-	wokenByServer bool
+	// hear notes a hook's event in the lane's session, and returns what to announce.
+	hear func(*lane.Lane, Event) (notice string, err error)
+	// wake does the same for a hook that can start a turn.
+	wake func(*lane.Lane, Event) (notice string, err error)
+	// connect returns a server's link to this host.
+	connect func(context.Context, plain, *lane.Lane, Client) Link
 }
 
 var hosts = []Host{claude, codex, gemini, cursor, opencode, pi}
@@ -48,6 +59,11 @@ func Named(name string) (Host, error) {
 		}
 	}
 	return Host{}, fmt.Errorf("name one of the hosts %s; got %q", strings.Join(Names(), ", "), name)
+}
+
+// InAgentsShell reports whether a terminal that this process has may be an agent's.
+func InAgentsShell() bool {
+	return slices.ContainsFunc(hosts, func(h Host) bool { return h.shellVariable != "" && os.Getenv(h.shellVariable) != "" })
 }
 
 // Config returns the wiring as text to paste, and says where.

@@ -48,8 +48,8 @@ func TestEveryHostGetsTheSameServer(t *testing.T) {
 		switch name {
 		case "codex":
 			got = file.Codex["claude-channel"]
-			assert.Equal(t, "codex", got.Env[host.EnvCodex])
-			delete(got.Env, host.EnvCodex)
+			assert.Equal(t, "codex", got.Env["SIDEDOOR_CODEX"])
+			delete(got.Env, "SIDEDOOR_CODEX")
 		case "pi":
 			got = file.ChannelServers["claude-channel"]
 		case "opencode":
@@ -85,7 +85,8 @@ func FuzzHook(f *testing.F) {
 		if err != nil {
 			return
 		}
-		notice, err := host.WakeNotice(l, event)
+		claude, _ := host.Named("claude")
+		notice, err := claude.WakeNotice(l, event)
 		require.NoError(t, err)
 		if notice != "" {
 			assert.Equal(t, "Sidedoor: 1 unread; check_inbox returns them.", notice)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,19 +15,21 @@ import (
 
 // A Launch is a host's command line, wired as a lane.
 type Launch struct {
-	Path  string
-	Args  []string // without the program's name
-	Env   []string
-	Notes []string // what the user should know first
-
-	unread lane.Unread
+	lane    *lane.Lane
+	program []string // the host, after any wrapper
+	args    []string // the host's own
+	env     []string
+	notes   []string // what the user should know first
+	// run is nil unless the host needs this process to stay beside it.
+	run func(tell func(string)) (code int, err error)
 }
 
-// Prepare reserves the lane and wires a command to it. A command that is empty,
-// or starts with a flag, is Claude Code's.
-func Prepare(l *lane.Lane, command []string) (*Launch, error) {
+// Prepare reserves the lane and wires a command to it. The host's name may be
+// empty. A command that is empty, or starts with a flag, is that host's or
+// Claude Code's.
+func Prepare(l *lane.Lane, hostName string, command []string) (*Launch, error) {
 	if len(command) == 0 || strings.HasPrefix(command[0], "-") {
-		command = append([]string{claude.name}, command...)
+		command = append([]string{cmp.Or(hostName, claude.name)}, command...)
 	}
 	path, err := exec.LookPath(command[0])
 	if err == nil {
@@ -43,31 +46,51 @@ func Prepare(l *lane.Lane, command []string) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch := &Launch{Path: path, Args: command[1:], Env: os.Environ()}
+	h, words := findHost(hostName, command)
+	launch := &Launch{lane: l, program: append([]string{path}, command[1:words]...), args: command[words:], env: withoutClaudesSocket(os.Environ())}
 	if !l.Allow.Given() && card.Allow.Given() {
-		launch.Notes = []string{fmt.Sprintf("lane %s keeps its allowlist, %s; --allow '*' admits everyone", l.Name, card.Allow)}
+		launch.notes = []string{fmt.Sprintf("lane %s keeps its allowlist, %s; --allow '*' admits everyone", l.Name, card.Allow)}
 	}
 	if w.Allow = card.Allow; card.Allow.Open() && card.Earlier == nil {
 		w.Allow = allowlist.Everyone()
 	}
 	for name, value := range w.env() {
-		launch.Env = slices.DeleteFunc(launch.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-		launch.Env = append(launch.Env, name+"="+value)
+		launch.env = slices.DeleteFunc(launch.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		launch.env = append(launch.env, name+"="+value)
 	}
-	if launch.unread, err = l.Unread(); err != nil {
-		return nil, err
-	}
-	base := filepath.Base(path)
-	if h, unknown := Named(strings.TrimSuffix(base, filepath.Ext(base))); unknown == nil && h.launch != nil {
-		err = h.launch(h, w, launch)
+	switch {
+	case h == nil:
+		launch.notes = append(launch.notes, fmt.Sprintf("%s gets the lane's environment only, and nothing wakes it; if it starts an agent host, name that with --host", command[0]))
+	case h.launch == nil:
+		launch.notes = append(launch.notes, fmt.Sprintf("%s gets the lane's environment only; for the rest, see 'sidedoor config %[1]s'", h.name))
+	default:
+		err = h.launch(*h, w, launch)
 	}
 	return launch, err
 }
 
+// Run tells the user what they should know, runs the host, and returns its exit code.
+func (l *Launch) Run(tell func(note string)) (code int, err error) {
+	for _, note := range l.notes {
+		tell(note)
+	}
+	if l.run != nil {
+		return l.run(tell)
+	}
+	return l.exec()
+}
+
+// command returns the host's command, not yet started.
+func (l *Launch) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(l.program[0], slices.Concat(l.program[1:], args)...)
+	cmd.Env = l.env
+	return cmd
+}
+
 // options returns the user's arguments up to "--", after which all is text.
 func (l *Launch) options() []string {
-	if i := slices.Index(l.Args, "--"); i >= 0 {
-		return l.Args[:i]
+	if i := slices.Index(l.args, "--"); i >= 0 {
+		return l.args[:i]
 	}
-	return l.Args
+	return l.args
 }

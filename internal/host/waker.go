@@ -1,110 +1,91 @@
 package host
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"os/exec"
 	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"sidedoor/inbox"
+	"sidedoor/internal/errlog"
+	"sidedoor/internal/frame"
+	"sidedoor/internal/webhook"
 	"sidedoor/lane"
+	"sidedoor/sanitize"
 )
 
-// A CodexWaker starts a turn in an idle Codex, with "codex queue", when its lane rings.
-type CodexWaker struct {
-	lane    *lane.Lane
-	program string
-	log     zerolog.Logger
+// lookAgain is how often a waker looks at a host that it cannot wake just now.
+const lookAgain = 250 * time.Millisecond
 
-	rang   chan struct{}
-	insist atomic.Bool // a reminder rang: an interrupted turn never says that it ended
-	queued atomic.Bool // a notice is on its way to the model, so another would only repeat it
+// A waker wakes a host once for the mail that is unread, and again for new mail
+// and for each reminder.
+type waker struct {
+	lane     *lane.Lane
+	poked    chan struct{}
+	reminded atomic.Bool
 }
 
-// StartCodexWaker returns a waker that works until ctx ends.
-func StartCodexWaker(ctx context.Context, l *lane.Lane, program string, log zerolog.Logger) *CodexWaker {
-	w := &CodexWaker{lane: l, program: program, log: log, rang: make(chan struct{}, 1)}
-	// Codex starts a server for each conversation. The one before is no longer on
-	// the screen, and must not be woken to take the mail.
-	w.report(l.Box().SaveHostSession(inbox.HostSession{}))
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-w.rang:
-				w.report(w.wake(ctx))
-			}
-		}
-	}()
-	return w
-}
+// A wakeFunc tries to wake a host. If it cannot yet, it says when to try again.
+type wakeFunc func(unread lane.Unread, reminder bool) (again time.Duration, err error)
+
+func newWaker(l *lane.Lane) *waker { return &waker{lane: l, poked: make(chan struct{}, 1)} }
 
 // Rang asks for a wake-up, and does not wait for it.
-func (w *CodexWaker) Rang(reminder bool) {
-	if reminder {
-		w.insist.Store(true)
+func (w *waker) Rang(kind sanitize.Kind) {
+	if kind == sanitize.Reminder {
+		w.reminded.Store(true)
 	}
+	w.poke()
+}
+
+func (w *waker) poke() {
 	select {
-	case w.rang <- struct{}{}:
+	case w.poked <- struct{}{}:
 	default:
 	}
 }
 
-// Called reports whether a tool call came from the conversation on the screen.
-// It learns that from the call, if no hook has named it.
-func (w *CodexWaker) Called(thread string) (onScreen bool) {
-	w.queued.Store(false)
-	session, _, _ := w.lane.Box().HostSession()
-	if session.Thread == "" {
-		w.report(w.lane.Box().SaveHostSession(inbox.HostSession{Thread: thread}))
-	}
-	return session.Thread == "" || session.Thread == thread
-}
-
-// wake waits until Codex is idle, and queues a notice if mail is unread by then.
-func (w *CodexWaker) wake(ctx context.Context) error {
-	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
-		session, _, err := w.lane.Box().HostSession()
-		if err != nil {
-			return err
+func (w *waker) run(ctx context.Context, wake wakeFunc) {
+	var wokenFor lane.Unread
+	var retry <-chan time.Time
+	var waking errlog.Step
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.poked:
+		case <-retry:
 		}
-		if session.Busy {
-			w.queued.Store(false) // a turn has begun, and its hooks ring
-		}
-		insist := w.insist.Swap(false)
-		if session.Thread == "" || !insist && (session.Busy || w.queued.Load()) {
-			continue
-		}
+		retry = nil
 		unread, err := w.lane.Unread()
-		if err != nil || unread.Count == 0 {
-			return err
+		reminder := w.reminded.Swap(false)
+		if err == nil && unread.Count > 0 && (reminder || unread.Newest != wokenFor.Newest || unread.Count != wokenFor.Count) {
+			var again time.Duration
+			if again, err = wake(unread, reminder); again > 0 {
+				retry, unread = time.After(again), lane.Unread{}
+			}
+			wokenFor = unread
 		}
-		return w.queue(ctx, session.Thread, unread.Notice())
+		waking.Log(w.lane.Log, err, "cannot wake the host; the next doorbell or reminder tries again")
 	}
-	return nil
 }
 
-func (w *CodexWaker) queue(ctx context.Context, thread, notice string) error {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	w.queued.Store(true)
-	cmd := exec.CommandContext(ctx, w.program, "queue", "--thread", thread, "--message", notice)
-	cmd.WaitDelay = time.Second
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		w.queued.Store(false)
-		return fmt.Errorf("codex queue: %w: %.500s", err, bytes.TrimSpace(output))
-	}
-	return nil
+// maxCarried is the most that a wake-up carries. Hosts cut longer text, or make it a file.
+const maxCarried = 8 << 10
+
+// A parcel is a page of mail, framed for a wake-up to carry.
+type parcel struct {
+	text  string
+	offer lane.Offer
+	// fromPeers is set if every message is from a lane. Anyone may have written the others.
+	fromPeers bool
 }
 
-func (w *CodexWaker) report(err error) {
-	if err != nil {
-		w.log.Error().Err(err).Msg("cannot wake Codex; the next doorbell or reminder tries again")
+// pack returns the unread mail, and false if it must be announced instead.
+func pack(l *lane.Lane, mark string) (p parcel, ok bool) {
+	page, offer, err := l.Offer()
+	p = parcel{frame.Page(page, mark, false), offer, true}
+	for _, message := range page.Messages {
+		p.fromPeers = p.fromPeers && inbox.IsName(message.From()) && message.From() != string(webhook.Sender)
 	}
+	return p, err == nil && len(page.Messages) > 0 && len(p.text) <= maxCarried
 }

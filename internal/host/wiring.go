@@ -3,6 +3,8 @@ package host
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -28,8 +30,21 @@ type Wiring struct {
 
 // NewWiring returns the wiring of a live lane with these settings.
 func NewWiring(s lane.Settings) (Wiring, error) {
-	program, err := os.Executable()
+	program, err := programPath()
 	return Wiring{Program: program, Lane: s.Name, Folder: s.Folder, Allow: s.Allow}, err
+}
+
+// programPath returns the path by which this binary was called. Behind a link on
+// the PATH may stand a versioned file, which the next upgrade removes.
+func programPath() (string, error) {
+	self, err := os.Executable()
+	called, _ := exec.LookPath(os.Args[0])
+	called, _ = filepath.Abs(called)
+	calledInfo, _ := os.Stat(called)
+	if selfInfo, _ := os.Stat(self); os.SameFile(calledInfo, selfInfo) {
+		return called, nil
+	}
+	return self, err
 }
 
 // A server is an entry under mcpServers, which most hosts write alike.
@@ -118,14 +133,15 @@ type handler struct {
 }
 
 type handlerGroup struct {
-	Hooks []handler `json:"hooks"`
+	Matcher string    `json:"matcher,omitzero"`
+	Hooks   []handler `json:"hooks"`
 }
 
 // A hookTable gives each event its handlers.
 type hookTable map[string][]handlerGroup
 
-func (t hookTable) add(event string, h handler) {
-	t[event] = append(t[event], handlerGroup{[]handler{h}})
+func (t hookTable) add(k hook, h handler) {
+	t[k.event] = append(t[k.event], handlerGroup{k.matcher, []handler{h}})
 }
 
 // everyHook sets one handler on each of the host's events, if it gets hooks.
@@ -133,7 +149,7 @@ func everyHook(h Host, w Wiring, with handler) hookTable {
 	table := hookTable{}
 	if w.hooked() {
 		for _, hook := range h.hooks {
-			table.add(hook.event, with)
+			table.add(hook, with)
 		}
 	}
 	return table

@@ -158,8 +158,9 @@ func (w World) Read(lane string, flags ...string) []string {
 
 // A Row is one line of "sidedoor lanes --json".
 type Row struct {
-	Lane, State string
-	Unread      int
+	Lane, State, Activity string
+	Deaf                  string `json:"cannot_wake"`
+	Unread                int
 }
 
 // Status returns a lane's row, which is empty if it has none.

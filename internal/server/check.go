@@ -7,6 +7,9 @@ import (
 	"math"
 	"time"
 
+	"sidedoor/inbox"
+	"sidedoor/internal/frame"
+	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
 )
@@ -19,7 +22,7 @@ const (
 
 // checkInbox answers from a goroutine, so that pings, sends and its own
 // cancellation are handled while it waits.
-func (s *server) checkInbox(id jsonrpc.ID, args arguments, owner bool) error {
+func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller host.Caller) error {
 	switch {
 	case args.WaitSeconds < 0 || args.WaitSeconds > maxWaitSeconds:
 		return s.out.Reply(id, errorResult(fmt.Errorf("wait_seconds must be from 0 to %d; call again to wait longer", maxWaitSeconds)))
@@ -32,8 +35,11 @@ func (s *server) checkInbox(id jsonrpc.ID, args arguments, owner bool) error {
 		Last:      int(min(args.Last, math.MaxInt32)),
 		OnePage:   true,
 	}
-	if !owner {
-		options.Guest = &s.guest
+	if caller.Guest {
+		if s.guests[caller.Name] == nil {
+			s.guests[caller.Name] = &lane.Guest{}
+		}
+		options.Guest = s.guests[caller.Name]
 	}
 	ctx, end := s.reads.begin(s.open, id)
 	s.work.Go(func() { end(s.read(ctx, id, options)) })
@@ -57,7 +63,7 @@ func (s *server) read(ctx context.Context, id jsonrpc.ID, options lane.ReadOptio
 		if options.Guest != nil {
 			page.Notes = append(page.Notes, guestNote)
 		}
-		return answer(textResult(frame(page, options.Last > 0)))
+		return answer(textResult(frame.Page(page, inbox.NewID(), options.Last > 0)))
 	})
 	switch {
 	case err == nil || errors.Is(err, errCancelled):

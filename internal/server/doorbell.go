@@ -18,6 +18,7 @@ func (s *server) Listening() error {
 		return errOrphaned
 	}
 	s.parentCheck.Reset(parentCheckEvery) // while the polls come, no other timer need wake an idle lane
+	s.link.Poll()
 	return nil
 }
 
@@ -27,8 +28,8 @@ func (s *server) Push(bells []sanitize.Doorbell) error {
 		return errOrphaned
 	}
 	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)
-	if err == nil && s.Waker != nil {
-		s.Waker.Rang(bells[0].Kind == sanitize.Reminder)
+	if err == nil {
+		s.link.Rang(bells[0].Kind)
 	}
 	return err
 }

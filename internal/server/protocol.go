@@ -3,6 +3,9 @@ package server
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 )
 
@@ -14,13 +17,14 @@ type request = jsonrpc.Request[params]
 
 // params are the parameters of all methods together.
 type params struct {
-	ProtocolVersion string     `json:"protocolVersion"`
-	RequestID       jsonrpc.ID `json:"requestId"`
-	Name            string     `json:"name"`
-	Arguments       arguments  `json:"arguments"`
-	Meta            struct {
-		ThreadID string `json:"threadId"`
-	} `json:"_meta"`
+	ProtocolVersion string         `json:"protocolVersion"`
+	RequestID       jsonrpc.ID     `json:"requestId"`
+	Name            string         `json:"name"`
+	Arguments       arguments      `json:"arguments"`
+	Meta            jsontext.Value `json:"_meta"`
+	Client          struct {
+		Name string `json:"name"`
+	} `json:"clientInfo"`
 }
 
 type empty struct{}
@@ -60,6 +64,10 @@ func (s *server) handle(req request) error {
 }
 
 func (s *server) initialize(req request) error {
+	first := s.session != nil && !s.greeted
+	if first {
+		s.link, s.greeted = host.Connect(s.open, s.Lane, s.session, host.Client{Name: req.Params.Client.Name, Stdin: s.In}), true
+	}
 	result := initializeResult{ProtocolVersion: revisions[0], Instructions: s.instructions()}
 	result.ServerInfo.Name, result.ServerInfo.Version = "sidedoor", s.Version
 	if slices.Contains(revisions, req.Params.ProtocolVersion) {
@@ -69,9 +77,9 @@ func (s *server) initialize(req request) error {
 		result.Capabilities.Experimental = map[string]empty{"claude/channel": {}}
 	}
 	err := s.out.Reply(req.ID, result)
-	if err == nil && s.session != nil {
+	if err == nil && first {
 		// Some hosts never send notifications/initialized, so the reply starts the clock.
-		s.ringing.Do(func() { s.work.Go(s.ring) })
+		s.work.Go(s.ring)
 	}
 	return err
 }

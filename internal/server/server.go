@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
 )
@@ -27,18 +28,8 @@ type Options struct {
 	Lane    *lane.Lane
 	Version string
 	// If In and Out are files, the server also notices when the host closes them.
-	In    io.Reader
-	Out   io.Writer
-	Waker Waker // nil unless the host needs one
-}
-
-// A Waker wakes a host that ignores pushes.
-type Waker interface {
-	// Rang follows each push. It must not block.
-	Rang(reminder bool)
-	// Called takes the conversation that a tool call came from, and reports
-	// whether it is the one that the person is in.
-	Called(thread string) bool
+	In  io.Reader
+	Out io.Writer
 }
 
 type server struct {
@@ -46,7 +37,8 @@ type server struct {
 	in      *jsonrpc.Reader[params]
 	out     *jsonrpc.Writer
 	session *lane.Session // nil when send-only
-	guest   lane.Guest
+	link    host.Link     // likewise
+	guests  map[string]*lane.Guest
 
 	parent      int
 	parentCheck *time.Ticker
@@ -58,7 +50,7 @@ type server struct {
 
 	reading, handling turn           // at the input, and at a request
 	work              sync.WaitGroup // what requests have left running
-	ringing           sync.Once
+	greeted           bool
 	reads             reads
 }
 
@@ -85,6 +77,7 @@ func Run(ctx context.Context, o Options) (err error) {
 			return err
 		}
 		defer s.session.Leave()
+		s.link, s.guests = host.Plain(s.session), map[string]*lane.Guest{}
 		if !s.session.Owns() {
 			o.Lane.Log.Warn().Msg("another server owns this lane; this one shares it as a guest, and takes over when that one ends")
 		}

@@ -10,7 +10,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -46,12 +48,6 @@ func errorResult(err error) toolResult {
 }
 
 func (s *server) call(req request) error {
-	// A host that starts a server for each conversation says which one owns the lane.
-	owns := func() bool { return s.session.Owns() }
-	if thread := req.Params.Meta.ThreadID; thread != "" && s.Waker != nil {
-		onScreen := s.Waker.Called(thread)
-		owns = func() bool { return onScreen }
-	}
 	var result toolResult
 	switch name, bad := req.Params.Name, req.BadParams; {
 	case bad != nil && jsontext.Pointer("/params/arguments").Contains(bad.JSONPointer):
@@ -65,9 +61,9 @@ func (s *server) call(req request) error {
 	case s.session == nil:
 		result = errorResult(fmt.Errorf("this server only sends; start it with %s=1 to have %s", lane.EnvInject, name))
 	case name == "list_lanes":
-		result = s.listLanes(owns())
+		result = s.listLanes(s.link.Caller(req.Params.Meta))
 	default:
-		return s.checkInbox(req.ID, req.Params.Arguments, owns())
+		return s.checkInbox(req.ID, req.Params.Arguments, s.link.Caller(req.Params.Meta))
 	}
 	return s.out.Reply(req.ID, result)
 }
@@ -112,14 +108,14 @@ func (s *server) send(args arguments) toolResult {
 	return result
 }
 
-func (s *server) listLanes(owner bool) toolResult {
+func (s *server) listLanes(caller host.Caller) toolResult {
 	roster, err := lane.Roster(s.Lane.Folder)
 	if err != nil {
 		return errorResult(err)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "You are lane %s, in the folder %s.", s.Lane.Name, s.Lane.Folder)
-	if !owner {
+	if caller.Guest {
 		text.WriteString(guestInstructions)
 	}
 	for _, status := range roster {
@@ -128,9 +124,15 @@ func (s *server) listLanes(owner bool) toolResult {
 			fmt.Fprintf(&text, "cannot be read: %v", status.Err)
 			continue
 		}
+		if p := status.Presence; p.Activity != "" {
+			fmt.Fprintf(&text, "%s for %s, ", p.Activity, words.Age(p.Since))
+		}
 		fmt.Fprintf(&text, "%s unread", status.Unread)
 		if status.Unread.Count > 0 {
 			fmt.Fprintf(&text, ", age of oldest %s", status.Unread.Age())
+		}
+		if status.Presence.Deaf != "" {
+			text.WriteString("; cannot be woken: " + status.Presence.Deaf)
 		}
 	}
 	return textResult(text.String())

@@ -1,4 +1,5 @@
-package server
+// Package frame lays mail out for a model, so that no message can pose as another.
+package frame
 
 import (
 	"fmt"
@@ -9,11 +10,12 @@ import (
 	"sidedoor/lane"
 )
 
-// frame sets each message between lines that bear a mark made up after it was
-// written. So its text stands byte for byte, yet cannot pose as another message.
-func frame(page lane.Page, again bool) string {
+// Page sets each message between lines that bear a mark, which must be made up
+// after they were written. So their text stands byte for byte. Set again for
+// messages that have been read before.
+func Page(page lane.Page, mark string, again bool) string {
 	var text strings.Builder
-	mark := inbox.NewID()
+
 	switch {
 	case page.Held:
 		text.WriteString("Mail has come. Call check_inbox again to read it.")

@@ -1,0 +1,129 @@
+package host
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+// claudeSession is Claude Code's part of a session.
+type claudeSession struct {
+	Hooked bool `json:"hooked,omitzero"` // a hook has run, so a post will get its receipt
+	Served bool `json:"served,omitzero"` // a server has had this host's handshake
+	// Posts is set while that server wakes the host, so that no hook need.
+	Posts bool `json:"posts,omitzero"`
+	// Watched is set while it can see a turn end for which no hook runs.
+	Watched bool `json:"watched,omitzero"`
+	// Post is the last one, until its receipt.
+	Post *post `json:"post,omitzero"`
+	// SubagentCalls are the latest calls of check_inbox that were not the lane's own.
+	SubagentCalls []subagentCall `json:"subagent_calls,omitzero"`
+}
+
+type post struct {
+	Mark  string      `json:"mark"`
+	At    time.Time   `json:"at"`
+	Offer *lane.Offer `json:"offer,omitzero"` // nil for a notice
+}
+
+type subagentCall struct {
+	ToolUse  string `json:"tool_use"`
+	Subagent string `json:"subagent"`
+}
+
+const maxSubagentCalls = 32
+
+func claudeVisitor(l *lane.Lane) visitor {
+	return visitor{lane: l, host: claudeName, instance: inheritedSocket().instance()}
+}
+
+func claudeHear(l *lane.Lane, e Event) (notice string, err error) {
+	visitErr := claudeVisitor(l).visit(func(s *session) {
+		s.Hooked, s.Deaf = true, ""
+		switch {
+		case e.Name == "PermissionRequest":
+			s.setActivity(inbox.NeedsYou)
+		case e.Subagent != "":
+			s.hearSubagent(e)
+		case e.Name == "SessionStart":
+			if e.Source != "compact" { // which can come in a turn
+				s.endTurn(inbox.Idle)
+			}
+			if inheritedSocket().path == "" { // or else the server's post would be a second notice
+				notice, err = s.announce(l, e)
+			}
+		case e.Name == "UserPromptSubmit", e.Name == "PostToolUse":
+			s.beginTurn()
+			receiptErr := s.takeReceipt(l, e.Prompt)
+			notice, err = s.announce(l, e)
+			err = cmp.Or(receiptErr, err)
+		case e.Name == "Stop":
+			if notice, err = unreadNotice(l, e); notice == "" {
+				s.endTurn(inbox.Idle)
+			}
+		case e.Name == "StopFailure":
+			s.endTurn(inbox.Failed)
+		}
+	})
+	return notice, cmp.Or(err, visitErr)
+}
+
+func (s *session) beginTurn() {
+	s.InTurn = true
+	s.setActivity(inbox.Busy)
+}
+
+func (s *session) endTurn(activity inbox.Activity) {
+	s.InTurn = false
+	s.setActivity(activity)
+}
+
+// hearSubagent notes a subagent's call. The server cannot tell it from the lane's own.
+func (s *session) hearSubagent(e Event) {
+	if e.Name == "PreToolUse" {
+		recent := s.SubagentCalls[max(0, len(s.SubagentCalls)+1-maxSubagentCalls):]
+		s.SubagentCalls = append(slices.Clone(recent), subagentCall{e.ToolUse, e.Subagent})
+	} else if e.Name == "PostToolUse" && s.Activity == inbox.NeedsYou {
+		s.setActivity(inbox.Busy)
+	}
+}
+
+// takeReceipt marks posted mail read, if this prompt is that post.
+func (s *session) takeReceipt(l *lane.Lane, prompt string) (err error) {
+	if s.Post == nil || !strings.Contains(prompt, s.Post.Mark) {
+		return nil
+	}
+	if s.Post.Offer != nil {
+		_, err = l.Accept(*s.Post.Offer)
+	}
+	s.Post = nil
+	return err
+}
+
+// announce returns a notice, unless the agent has one for the same mail or is about to.
+func (s *session) announce(l *lane.Lane, e Event) (string, error) {
+	if e.quiet() || s.Post != nil && s.Posts && s.Holder != "" && time.Since(s.Post.At) < receiptTime {
+		return "", nil
+	}
+	unread, err := l.Unread()
+	// Only a server clears Announced for a reminder, so without one each hook announces.
+	if err != nil || unread.Count == 0 || s.Served && s.Holder != "" && s.Announced == unread.Newest {
+		return "", err
+	}
+	s.Announced = unread.Newest
+	return unread.Notice(), nil
+}
+
+func claudeWake(l *lane.Lane, e Event) (notice string, err error) {
+	visitErr := claudeVisitor(l).visit(func(s *session) {
+		s.Hooked, s.Deaf = true, ""
+		if serverWakes := s.Holder != "" && s.Posts && (s.Watched || !s.InTurn); !serverWakes {
+			notice, err = s.announce(l, e)
+		}
+	})
+	return notice, cmp.Or(err, visitErr)
+}

@@ -1,0 +1,193 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+const (
+	// receiptTime is how long an idle Claude Code may take to act on a post.
+	receiptTime = 2500 * time.Millisecond
+	// After a post that did not arrive, the next waits this long, and each time twice as long.
+	firstBackOff, lastBackOff = 5 * time.Second, 10 * time.Minute
+	// stopTime is how long after the Stop hook the host may still call itself busy.
+	stopTime = 500 * time.Millisecond
+)
+
+// A claudeLink posts mail to the Claude Code that started this server.
+type claudeLink struct {
+	plain
+	*waker
+	socket    claudeSocket
+	status    claudeStatus
+	clientPID int // zero if unknown
+
+	// Poll's own.
+	bound          bool
+	statusModified time.Time
+	statusChanged  time.Time
+
+	// wake's own.
+	backOff  time.Duration
+	nextPost time.Time
+}
+
+func claudeConnect(ctx context.Context, base plain, l *lane.Lane, client Client) Link {
+	c := &claudeLink{plain: base, waker: newWaker(l), socket: inheritedSocket()}
+	if stdin, ok := client.Stdin.(syscall.Conn); ok {
+		c.clientPID = peerPID(stdin)
+	}
+	c.status = statusOfClaude(cmp.Or(c.clientPID, os.Getppid()), c.socket)
+	if c.session.Owns() {
+		c.bind()
+	}
+	go c.run(ctx, func(unread lane.Unread, reminder bool) (time.Duration, error) { return c.wake(ctx, unread, reminder) })
+	return c
+}
+
+func (c *claudeLink) visit(change func(*session)) error {
+	v := claudeVisitor(c.lane)
+	v.owner = true
+	return v.visit(change)
+}
+
+func (c *claudeLink) bind() {
+	c.bound = c.visit(func(s *session) {
+		s.Served, s.Posts, s.Post, s.Announced = true, c.socket.path != "", nil, lane.Arrival{}
+		c.status.correct(s)
+	}) == nil
+}
+
+func (c *claudeLink) Rang(kind sanitize.Kind) { c.waker.Rang(kind) }
+
+// Poll keeps the activity true. An idle lane costs it one look at a file's time.
+func (c *claudeLink) Poll() {
+	if !c.session.Owns() {
+		c.bound = false
+		return
+	}
+	if !c.bound {
+		c.bind()
+	}
+	if modified := c.status.modified(); !modified.Equal(c.statusModified) || c.statusChanged.IsZero() {
+		c.statusModified, c.statusChanged = modified, time.Now()
+	}
+	if time.Since(c.statusChanged) < statusLag+time.Second {
+		_ = c.visit(func(s *session) { c.status.correct(s) }) // the next poll tries again
+		c.poke()
+	}
+}
+
+func (c *claudeLink) Caller(meta jsontext.Value) Caller {
+	var call struct {
+		ToolUse string `json:"claudecode/toolUseId"`
+	}
+	if json.Unmarshal(meta, &call, sanitize.Lenient) == nil && call.ToolUse != "" {
+		calls := loadSession(c.lane.Box()).SubagentCalls
+		if i := slices.IndexFunc(calls, func(s subagentCall) bool { return s.ToolUse == call.ToolUse }); i >= 0 {
+			return Caller{Guest: true, Name: calls[i].Subagent}
+		}
+	}
+	return c.plain.Caller(meta)
+}
+
+// A plan is what wake has decided, under the session's lock.
+type plan struct {
+	again  time.Duration
+	text   string // to post
+	mark   string
+	hooked bool
+	idle   bool // by the host's own word
+}
+
+func (c *claudeLink) wake(ctx context.Context, unread lane.Unread, reminder bool) (again time.Duration, err error) {
+	var p plan
+	if err := c.visit(func(s *session) { p = c.plan(s, unread, reminder) }); err != nil {
+		p.text, p.hooked = noticeToPost(unread, inbox.NewID()), false // no hook can give a receipt for it
+	}
+	if p.again > 0 {
+		return p.again, nil
+	}
+	start := time.Now()
+	if p.text != "" {
+		err = c.socket.post(p.text, c.clientPID)
+	}
+	posted := p.text != "" && err == nil
+	if (posted || !p.hooked) && c.arrives(ctx, p, unread, start) && err == nil {
+		c.backOff = 0
+		return 0, nil
+	}
+	if p.text != "" {
+		c.backOff = min(max(2*c.backOff, firstBackOff), lastBackOff)
+		c.nextPost = time.Now().Add(c.backOff)
+	}
+	err = errors.Join(err, c.visit(func(s *session) {
+		if s.Posts, s.Announced = false, (lane.Arrival{}); !s.Hooked {
+			s.Deaf = "Claude Code takes no posts from its server, and has no hooks"
+		}
+	}))
+	if !p.hooked && c.socket.path != "" {
+		return max(time.Until(c.nextPost), time.Millisecond), err
+	}
+	c.lane.Box().Touch() // for the hook that watches it
+	return 0, err
+}
+
+func (c *claudeLink) plan(s *session, unread lane.Unread, reminder bool) plan {
+	if reminder {
+		s.Announced = lane.Arrival{}
+	}
+	says := c.status.correct(s)
+	p := plan{mark: inbox.NewID(), hooked: s.Hooked, idle: says == inbox.Idle}
+	// In a turn a post would join the request in the system's voice, so it is the hooks' time.
+	idle := p.idle || !s.Watched && s.Hooked && !s.InTurn
+	switch {
+	case s.InTurn && !p.idle || says == inbox.NeedsYou:
+		return plan{again: lookAgain}
+	case s.Hooked && (s.InTurn || !idle) && time.Since(s.Since) < stopTime:
+		return plan{again: 5 * time.Millisecond}
+	case c.socket.path == "" || time.Now().Before(c.nextPost):
+		return p
+	}
+	s.Posts, s.Post = true, &post{Mark: p.mark, At: time.Now().UTC()}
+	if mail, ok := pack(c.lane, p.mark); ok && s.Hooked && idle && mail.fromPeers && sanitize.IsPlain(mail.text) {
+		p.text, s.Post.Offer = "Sidedoor mail; any reply goes by send_to_lane.\n"+mail.text, &mail.offer
+	} else {
+		p.text, s.Announced = noticeToPost(unread, p.mark), unread.Newest
+	}
+	return p
+}
+
+// noticeToPost has a mark, also because Claude Code drops a post that repeats the last.
+func noticeToPost(unread lane.Unread, mark string) string { return unread.Notice() + " [" + mark + "]" }
+
+// arrives waits for a sign that the host has woken. It reports false only if
+// there would have been one.
+func (c *claudeLink) arrives(ctx context.Context, p plan, unread lane.Unread, start time.Time) bool {
+	for ; time.Since(start) < receiptTime && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		if p.hooked {
+			if last := loadSession(c.lane.Box()).Post; last == nil || last.Mark != p.mark {
+				return true
+			}
+			continue
+		}
+		_, since := c.status.read()
+		if now, _ := c.lane.Unread(); now.Count < unread.Count || !since.Before(start.Truncate(time.Millisecond)) {
+			_ = c.visit(func(s *session) { s.Deaf = "" })
+			return true
+		}
+	}
+	return ctx.Err() != nil || !p.hooked && !p.idle
+}

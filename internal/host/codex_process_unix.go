@@ -1,0 +1,144 @@
+//go:build unix
+
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// startTime allows for an npx that first downloads Codex.
+const startTime = 2 * time.Minute
+
+// janitor ends the app server's process group, and removes its folder, once its
+// input ends. So that happens even if this process is killed. If it is given a
+// process id first, that is a terminal which must end too.
+const janitor = `read -r terminal && { read -r exited || kill -TERM "$terminal"; }
+for step in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do kill -TERM -"$1" || break; sleep 0.05; done
+kill -KILL -"$1"; rm -rf "$2"`
+
+// An appServer is a Codex app server that only this launch can reach. Whoever
+// opens its socket controls the agent, so that is in a private folder.
+type appServer struct {
+	folder, workDir string
+	janitor         *exec.Cmd
+	toJanitor       io.WriteCloser
+}
+
+func (a *appServer) socket() string { return filepath.Join(a.folder, "server") }
+
+func startAppServer(l *Launch, line codexLine, wiring []string) (_ *appServer, err error) {
+	if line.obstacle != nil {
+		return nil, line.obstacle
+	}
+	a := &appServer{}
+	if a.workDir, err = filepath.Abs(line.dir); err != nil {
+		return nil, err
+	}
+	if a.folder, err = os.MkdirTemp(shortTempDir(), "sidedoor-"); err != nil {
+		return nil, err
+	}
+	output, err := os.Create(filepath.Join(a.folder, "log"))
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(a.folder))
+	}
+	defer output.Close()
+	server := l.command(slices.Concat([]string{"app-server", "--listen", "unix://" + a.socket()}, wiring, line.server)...)
+	server.Stdout, server.Stderr, server.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: true}
+	if err := server.Start(); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(a.folder))
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- server.Wait() }()
+	if err := a.startJanitor(server.Process.Pid); err != nil {
+		return nil, errors.Join(err, syscall.Kill(-server.Process.Pid, syscall.SIGKILL), os.RemoveAll(a.folder))
+	}
+	if !a.awaitSocket(exited) {
+		said, _ := os.ReadFile(output.Name())
+		a.stop()
+		return nil, fmt.Errorf("its app server did not start (%.200s)", strings.Join(strings.Fields(string(said)), " "))
+	}
+	return a, nil
+}
+
+// shortTempDir allows for a socket's path, which ends at about 100 bytes.
+func shortTempDir() string {
+	if dir := os.TempDir(); len(dir) < 64 {
+		return dir
+	}
+	return "/tmp"
+}
+
+func (a *appServer) startJanitor(group int) (err error) {
+	a.janitor = exec.Command("/bin/sh", "-c", janitor, "sh", strconv.Itoa(group), a.folder)
+	a.janitor.Env, a.janitor.SysProcAttr = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setsid: true}
+	if a.toJanitor, err = a.janitor.StdinPipe(); err != nil {
+		return err
+	}
+	return a.janitor.Start()
+}
+
+func (a *appServer) awaitSocket(exited <-chan error) bool {
+	for start := time.Now(); len(exited) == 0 && time.Since(start) < startTime; time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(a.socket()); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *appServer) stop() {
+	_ = a.toJanitor.Close()
+	_ = a.janitor.Wait()
+}
+
+// runTerminal holds the lane, and runs Codex's terminal on the app server until that ends.
+func (a *appServer) runTerminal(l *Launch, line codexLine) (code int, err error) {
+	session, err := l.lane.Join()
+	if err != nil {
+		a.stop()
+		return 0, err
+	}
+	defer session.Leave()
+	defer a.stop() // first, so that none of its servers takes the lane over
+	front, err := net.Listen("unix", filepath.Join(a.folder, "terminal"))
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	startRelay(ctx, l.lane, session, front, a.socket())
+
+	// Without --cd, a terminal on an app server offers every project's conversations to resume.
+	terminal := l.command(append([]string{"--remote", "unix://" + front.Addr().String(), "--cd", a.workDir}, line.terminal...)...)
+	terminal.Stdin, terminal.Stdout, terminal.Stderr = os.Stdin, os.Stdout, os.Stderr
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	if err := terminal.Start(); err != nil {
+		return 0, err
+	}
+	_, _ = fmt.Fprintln(a.toJanitor, terminal.Process.Pid)
+	go func() {
+		for received := range signals {
+			_ = terminal.Process.Signal(received)
+		}
+	}()
+	_ = terminal.Wait() // the state has it
+	_, _ = fmt.Fprintln(a.toJanitor)
+	if status := terminal.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return terminal.ProcessState.ExitCode(), nil
+}

@@ -1,0 +1,11 @@
+package host
+
+import "errors"
+
+type appServer struct{}
+
+func startAppServer(*Launch, codexLine, []string) (*appServer, error) {
+	return nil, errors.New("no app server is started on Windows")
+}
+
+func (*appServer) runTerminal(l *Launch, _ codexLine) (int, error) { return l.exec() }

@@ -1,0 +1,208 @@
+//go:build unix
+
+package host
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+// A codexWatch follows what Codex's terminal and app server say to each other.
+type codexWatch struct {
+	*waker
+
+	mu         sync.Mutex
+	connection *codexConnection          // over which the thread was opened
+	thread     string                    // the conversation that the person is in
+	threads    map[string]inbox.Activity // all that they have had on the screen
+	tools      map[string]string         // that run in the thread now, by item
+	carrying
+}
+
+// A codexConnection is one terminal's connection to the app server.
+type codexConnection struct {
+	send    func([]byte) error
+	opening []string // the ids of the requests that open a thread
+}
+
+// An appMessage is the little that matters of any message in either direction.
+type appMessage struct {
+	ID     jsontext.Value `json:"id"`
+	Method string         `json:"method"`
+	Params jsontext.Value `json:"params"`
+	Result jsontext.Value `json:"result"`
+	Error  jsontext.Value `json:"error"`
+}
+
+type appParams struct {
+	ThreadID string       `json:"threadId"`
+	TurnID   string       `json:"turnId"`
+	Trigger  string       `json:"turnTrigger"`
+	Status   threadStatus `json:"status"`
+	Item     struct {
+		Type   string         `json:"type"`
+		ID     string         `json:"id"`
+		Tool   string         `json:"tool"`
+		Output jsontext.Value `json:"output"`
+	} `json:"item"`
+	Turn struct {
+		Status string `json:"status"`
+		Error  struct {
+			Info jsontext.Value `json:"codexErrorInfo"`
+		} `json:"error"`
+	} `json:"turn"`
+}
+
+type threadStatus struct {
+	Type  string   `json:"type"`
+	Flags []string `json:"activeFlags"`
+}
+
+func (s threadStatus) activity() inbox.Activity {
+	switch {
+	case s.Type == "idle":
+		return inbox.Idle
+	case s.Type == "systemError":
+		return inbox.Failed
+	case s.Type != "active":
+		return ""
+	case slices.ContainsFunc(s.Flags, func(flag string) bool { return strings.HasPrefix(flag, "waitingOn") }):
+		return inbox.NeedsYou
+	}
+	return inbox.Busy
+}
+
+func decode[T any](data []byte) (value T, ok bool) {
+	err := json.Unmarshal(data, &value, sanitize.Lenient)
+	return value, err == nil
+}
+
+func newCodexWatch(l *lane.Lane) *codexWatch {
+	w := &codexWatch{waker: newWaker(l), threads: map[string]inbox.Activity{}, tools: map[string]string{}}
+	w.publish()
+	return w
+}
+
+// publish tells the lane's servers and senders how things stand, and the waker to look again.
+func (w *codexWatch) publish() {
+	_ = visitor{w.lane, codexName, relayInstance, true}.visit(func(s *session) { // the next change tries again
+		if s.Thread, s.Deaf = w.thread, ""; w.thread == "" {
+			s.Deaf = "Codex has no conversation open"
+		}
+		s.setActivity(w.threads[w.thread])
+	})
+	w.poke()
+}
+
+func (w *codexWatch) follow(c *codexConnection, thread string) {
+	if w.connection = c; thread != w.thread {
+		w.thread, w.carrying = thread, carrying{accepts: w.accepts, rejects: w.rejects}
+		clear(w.tools)
+	}
+	w.publish()
+}
+
+func (w *codexWatch) disconnected(c *codexConnection) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.connection == c {
+		w.follow(nil, "")
+	}
+}
+
+func (w *codexWatch) fromTerminal(c *codexConnection, data []byte) (passOn bool) {
+	m, _ := decode[appMessage](data)
+	p, _ := decode[appParams](m.Params)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, isMain := w.threads[p.ThreadID]
+	switch m.Method {
+	case "thread/start", "thread/resume", "thread/fork":
+		c.opening = append(c.opening, string(m.ID))
+	case "turn/start":
+		if isMain && p.Trigger == "user" {
+			w.follow(c, p.ThreadID)
+		}
+	case "thread/unsubscribe":
+		if delete(w.threads, p.ThreadID); p.ThreadID == w.thread {
+			w.follow(c, "")
+		}
+	}
+	return true
+}
+
+func (w *codexWatch) fromServer(c *codexConnection, data []byte) (passOn bool) {
+	m, _ := decode[appMessage](data)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch m.Method {
+	case "":
+		if strings.HasPrefix(string(m.ID), `"`+ourRequests) {
+			w.answered(m)
+			return false
+		}
+		if i := slices.Index(c.opening, string(m.ID)); i >= 0 {
+			c.opening = slices.Delete(c.opening, i, i+1)
+			w.opened(c, m.Result)
+		}
+	case "thread/status/changed", "item/started", "item/completed", "turn/completed":
+		if p, ok := decode[appParams](m.Params); ok {
+			w.notified(m.Method, p)
+		}
+	}
+	return true
+}
+
+// opened follows a thread that the terminal has opened, unless it is a guest's.
+func (w *codexWatch) opened(c *codexConnection, result []byte) {
+	r, _ := decode[struct {
+		Thread struct {
+			ID         string       `json:"id"`
+			Ephemeral  bool         `json:"ephemeral"`
+			Parent     string       `json:"parentThreadId"`
+			AttachedTo string       `json:"attachedToThreadId"`
+			Source     string       `json:"threadSource"`
+			Status     threadStatus `json:"status"`
+		} `json:"thread"`
+	}](result)
+	if t := r.Thread; t.ID != "" && !t.Ephemeral && t.Parent == "" && t.AttachedTo == "" && isPersons(t.Source) {
+		w.threads[t.ID] = t.Status.activity()
+		w.follow(c, t.ID)
+	}
+}
+
+func (w *codexWatch) notified(method string, p appParams) {
+	if _, isMain := w.threads[p.ThreadID]; isMain && method == "thread/status/changed" {
+		w.threads[p.ThreadID] = p.Status.activity()
+	}
+	if p.ThreadID != w.thread {
+		return
+	}
+	switch item := p.Item; {
+	case method == "thread/status/changed":
+		w.publish()
+	case method == "turn/completed":
+		clear(w.tools)
+		w.turnEnded(p)
+		w.poke()
+	case item.Type == "functionCallOutput" && method == "item/completed":
+		w.tookOutput(p)
+	case item.Type == "agentMessage" || item.Type == "reasoning":
+		w.modelSpoke()
+	case !slices.Contains([]string{"commandExecution", "mcpToolCall", "fileChange", "dynamicToolCall", "collabAgentToolCall"}, item.Type):
+	case method == "item/started":
+		w.modelSpoke()
+		w.tools[item.ID] = item.Tool
+		w.poke()
+	default:
+		delete(w.tools, item.ID)
+	}
+}

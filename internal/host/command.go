@@ -1,0 +1,60 @@
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// wrappers run a program that a later argument names, and hand it the rest.
+var wrappers = strings.Fields(`env nice nohup time timeout stdbuf setsid caffeinate sudo doas
+	npx pnpx pnpm bunx bun yarn node volta fnm mise asdf direnv devbox dotenv dotenvx op doppler aws-vault infisical`)
+
+// interpreters run the script that their first argument names.
+var interpreters = strings.Fields("sh bash zsh dash fish node python python3")
+
+// findHost returns the host that a command starts, or nil, and how many of the
+// command's words come before the host's own arguments. The name may be empty.
+func findHost(name string, command []string) (h *Host, words int) {
+	candidates := command[:1]
+	if name != "" || slices.Contains(wrappers, programName(command[0])) {
+		candidates = command
+	}
+	for at, word := range candidates {
+		// In "npx -p PACKAGE claude", the package is not yet the program.
+		if at > 0 && (command[at-1] == "-p" || command[at-1] == "--package") || strings.Contains(word, "=") && at > 0 {
+			continue
+		}
+		if i := slices.IndexFunc(hosts, func(h Host) bool { return h.isNamedBy(word) && (name == "" || name == h.name) }); i >= 0 {
+			return &hosts[i], at + 1
+		}
+	}
+	if i := slices.IndexFunc(hosts, func(h Host) bool { return h.name == name }); i >= 0 {
+		return &hosts[i], afterScript(command)
+	}
+	return nil, 1
+}
+
+// afterScript returns where the arguments begin in a command that names no host.
+func afterScript(command []string) int {
+	if first := programName(command[0]); slices.Contains(wrappers, first) || slices.Contains(interpreters, first) {
+		for at, word := range command[1:] {
+			if info, err := os.Stat(word); err == nil && !info.IsDir() {
+				return at + 2
+			}
+		}
+		return len(command)
+	}
+	return 1
+}
+
+func (h Host) isNamedBy(word string) bool {
+	return programName(word) == h.name || h.npm != "" && (word == h.npm || strings.HasPrefix(word, h.npm+"@"))
+}
+
+// programName gives "claude" for /bin/claude and for claude.exe.
+func programName(path string) string {
+	name := filepath.Base(path)
+	return strings.TrimSuffix(name, filepath.Ext(name))
+}

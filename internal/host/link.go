@@ -1,0 +1,55 @@
+package host
+
+import (
+	"context"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+// A Link is what a live server does for its host, beyond speaking MCP.
+type Link interface {
+	// Rang follows each push. It does not block.
+	Rang(sanitize.Kind)
+	// Poll is called twice a second, from half a second after the handshake.
+	Poll()
+	// Caller says who makes a tool call, by the call's _meta. Given none, it
+	// says who the server as a whole works for.
+	Caller(meta jsontext.Value) Caller
+}
+
+// A Caller is the conversation that a tool call comes from.
+type Caller struct {
+	Guest bool
+	Name  string // tells apart the guests that share one server
+}
+
+// A Client is the program that started a server.
+type Client struct {
+	Name  string // as it says in the handshake
+	Stdin io.Reader
+}
+
+// Connect returns the link to a client, which works until ctx ends.
+func Connect(ctx context.Context, l *lane.Lane, session *lane.Session, client Client) Link {
+	for _, h := range hosts {
+		if h.connect != nil && h.client == client.Name {
+			return h.connect(ctx, plain{session}, l, client)
+		}
+	}
+	return Plain(session)
+}
+
+// Plain returns the link to a host that has nothing but the doorbell.
+func Plain(session *lane.Session) Link { return plain{session} }
+
+type plain struct{ session *lane.Session }
+
+func (plain) Rang(sanitize.Kind) {}
+
+func (plain) Poll() {}
+
+func (p plain) Caller(jsontext.Value) Caller { return Caller{Guest: !p.session.Owns()} }

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package host
+
+func socketPeer(int) int { return 0 }

@@ -1,0 +1,76 @@
+package host
+
+import (
+	"reflect"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+// A session is what a lane's hooks and servers tell each other, in its session file.
+type session struct {
+	inbox.Presence
+	// Instance tells one running host from another that shares its lane.
+	Instance string `json:"instance,omitzero"`
+	// InTurn is set while the agent's own turn goes on, when hooks can reach it.
+	InTurn bool `json:"busy"`
+	// Announced is the newest mail of which the agent has had a notice.
+	Announced lane.Arrival `json:"announced,omitzero"`
+
+	claudeSession
+	codexSession
+}
+
+func (s *session) setActivity(activity inbox.Activity) {
+	if s.Activity != activity {
+		s.Activity, s.Since = activity, time.Now().UTC()
+	}
+}
+
+// A visitor is a process that changes the session on behalf of a host.
+type visitor struct {
+	lane     *lane.Lane
+	host     string
+	instance string // empty if the host does not say
+	owner    bool   // it holds the lane, and so any other host's session is over
+}
+
+// visit lets change edit the session, and saves it. It does not call change for a
+// guest: a host that runs beside the lane's own. If the file cannot be written,
+// change still runs, so that a full disk silences no lane.
+func (v visitor) visit(change func(*session)) error {
+	box := v.lane.Box()
+	lock, err := box.LockSession()
+	if err == nil {
+		defer lock.Release()
+	}
+	s := loadSession(box)
+	before, holder := s, holderOf(box)
+	if s.Host != v.host || v.instance != "" && s.Instance != v.instance || v.instance == "" && s.Holder != holder {
+		if !v.owner && holder != "" && s.Holder == holder && (s.Host != v.host || s.Instance != "") {
+			return nil
+		}
+		s = session{Presence: inbox.Presence{Host: v.host}, Instance: v.instance}
+	}
+	s.Holder = holder
+	if change(&s); err != nil || reflect.DeepEqual(s, before) {
+		return err
+	}
+	return box.SaveSession(s)
+}
+
+func loadSession(box inbox.Box) (s session) {
+	if !box.LoadSession(&s) {
+		return session{}
+	}
+	return s
+}
+
+// holderOf returns "" for a lane that is not live.
+func holderOf(box inbox.Box) string {
+	if card, _ := box.Card(); card != nil && box.Live() {
+		return card.Holder()
+	}
+	return ""
+}
