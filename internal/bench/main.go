@@ -22,6 +22,7 @@ var (
 	ours     = flag.String("ours", "", "the sidedoor `binary` (default: build this tree as a release is built)")
 	rounds   = flag.Int("rounds", 5, "rounds of each comparison")
 	only     = flag.String("only", "", "compare only the figures whose name holds these `words`")
+	modules  = flag.String("modules", "internal/e2e/peers/node_modules", "the `folder` of the hosts' npm packages")
 	disk     = flag.String("disk", os.TempDir(), "a `folder` on a disk")
 	tmpfs    = flag.String("tmpfs", "/dev/shm", "a `folder` in memory")
 )
@@ -29,7 +30,7 @@ var (
 var parts = []struct {
 	name string
 	run  func()
-}{{"compare", compare}, {"commands", commands}, {"growth", growth}, {"lanes", lanes}, {"network", network}}
+}{{"hosts", hosts}, {"compare", compare}, {"commands", commands}, {"growth", growth}, {"lanes", lanes}, {"network", network}}
 
 func main() {
 	flag.Parse()

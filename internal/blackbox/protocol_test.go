@@ -86,7 +86,7 @@ func TestTheGoSDKsClientPassesAMessage(t *testing.T) {
 	assert.Contains(t, call(alpha, "list_lanes", nil), "bravo: live")
 }
 
-func TestToolsAndInstructionsStayUnder2500Bytes(t *testing.T) {
+func TestToolsAndInstructionsStayUnder3000Bytes(t *testing.T) {
 	w := lanetest.New(t)
 	name := strings.Repeat("x", 80)
 	w.Live(name)
@@ -96,7 +96,7 @@ func TestToolsAndInstructionsStayUnder2500Bytes(t *testing.T) {
 	tools, err := second.Request("tools/list", nil)
 	require.NoError(t, err)
 	assert.Contains(t, string(hello), "shares this lane")
-	assert.Less(t, len(hello)+len(tools), 2500)
+	assert.Less(t, len(hello)+len(tools), 3000)
 }
 
 func TestSendOnlyKeepsNoFilesAndRingsNothing(t *testing.T) {

@@ -132,10 +132,10 @@ func TestClaudeCodesGuestsLeaveTheMail(t *testing.T) {
 		l.model.Teach("subagent", "Agent", `{"description":"x","subagent_type":"general-purpose","run_in_background":false,"prompt":"DO look"}`)
 		l.model.Teach("look", hostlab.Ours+"check_inbox", `{"wait_seconds":20}`)
 		arch.Say("DO subagent")
-		l.Until("the subagent has asked", func() bool { return len(arch.Requests())+len(l.model.Seen("")) >= 2 })
+		l.Until("the subagent has asked", func() bool { return len(arch.Requests()) >= 2 })
 		l.post("test", "arch", "mail-beside-a-subagent")
 		seen := func(text string) (byGuest, byOwner int) {
-			for _, r := range append(arch.Requests(), l.model.Seen("")...) {
+			for _, r := range arch.Requests() {
 				if news := r.News(); strings.Contains(news, text) && strings.Contains(news, guestNote) {
 					byGuest++
 				} else if strings.Contains(news, text) {
@@ -201,7 +201,8 @@ func TestClaudeCodeKeepsTheUsersOwnFlagsBehindAWrapper(t *testing.T) {
 		assert.Zero(t, arch.Rests(), "with nothing unread")
 		request := l.wakes(arch, 1, "while idle")
 		assert.Contains(t, request.News(), "own-hook-1")
-		assert.Contains(t, request.Body, "mcp__mine__send_to_lane")
+		arch.Say("hello")
+		assert.Contains(t, arch.Sees("hello").Body, "mcp__mine__send_to_lane")
 
 		l.Write(filepath.Join(l.hosts.Project, "start.sh"), `claude "$@"`)
 		l.wakes(l.launch("dev", "--host", "claude", "--", "sh", "start.sh", askFirst), 1, "behind a script")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"syscall"
@@ -163,7 +164,8 @@ func (c *claudeLink) plan(s *session, unread lane.Unread, reminder bool) plan {
 	}
 	s.Posts, s.Post = true, &post{Mark: p.mark, At: time.Now().UTC()}
 	if mail, ok := pack(c.lane, p.mark); ok && s.Hooked && idle && mail.fromPeers && sanitize.IsPlain(mail.text) {
-		p.text, s.Post.Offer = "Sidedoor mail; any reply goes by send_to_lane.\n"+mail.text, &mail.offer
+		// A turn that a post begins can come before the server's instructions do.
+		p.text, s.Post.Offer = fmt.Sprintf("Mail for lane %s, already marked read. If it asks for an answer, use send_to_lane.\n%s", c.lane.Name, mail.text), &mail.offer
 	} else {
 		p.text, s.Announced = noticeToPost(unread, p.mark), unread.Newest
 	}

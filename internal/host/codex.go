@@ -100,7 +100,7 @@ func codexLaunch(h Host, w Wiring, l *Launch) error {
 			app, err := startAppServer(l, line, wiring)
 			if err == nil {
 				l.lane.Allow = w.Allow
-				return app.runTerminal(l, line)
+				return app.runTerminal(l, line, tell)
 			}
 			tell(fmt.Sprintf("%v; so Codex is woken more slowly, and only once it has had a prompt", err))
 		}

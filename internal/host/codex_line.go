@@ -15,6 +15,7 @@ type codexLine struct {
 	obstacle         error
 	terminal, server []string
 	dir              string // from --cd
+	permission       string // the last flag that sets the sandbox or approvals
 }
 
 // A codexFlag says where one of Codex's flags must go to keep its effect. A
@@ -43,7 +44,7 @@ var takeValues = strings.Fields("-p --profile --add-dir --remote --remote-auth-t
 func parseCodexLine(args []string) (line codexLine) {
 	line.interactive = true
 	var words []string
-	permission := ""
+
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--" {
 			line.terminal = append(line.terminal, args[i:]...)
@@ -62,22 +63,25 @@ func parseCodexLine(args []string) (line codexLine) {
 			return line
 		case !isFlag:
 			words = append(words, name)
+		case name == "-p" || name == "--profile" || name == "--approve-for-me":
+			line.permission = name
+			fallthrough
 		case !known || flag.forServer && strings.Contains(value, "writable_roots"):
-			line.obstacle = fmt.Errorf("Sidedoor cannot keep %s on an app server", name) //nolint:staticcheck // A name.
+			line.obstacle = fmt.Errorf("%s would not keep its effect on an app server", name)
 		case name == "--no-daemon":
 			continue // which a private app server is
 		case name == "-C" || name == "--cd":
 			line.dir = value
 			continue
 		case flag.permission || flag.forServer && isPermissionKey(value):
-			permission = name
+			line.permission = name
 		}
 		if line.terminal = append(line.terminal, whole...); flag.forServer {
 			line.server = append(line.server, whole...)
 		}
 	}
-	if resumes := len(words) > 0 && (words[0] == "resume" || words[0] == "fork"); resumes && permission != "" {
-		line.obstacle = fmt.Errorf("an app server does not take %s for a conversation that has begun", permission)
+	if resumes := len(words) > 0 && (words[0] == "resume" || words[0] == "fork"); resumes && line.permission != "" {
+		line.obstacle = fmt.Errorf("an app server does not take %s for a conversation that has begun", line.permission)
 	}
 	return line
 }

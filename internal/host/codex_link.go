@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -58,7 +59,8 @@ func codexHear(l *lane.Lane, e Event) (notice string, err error) {
 			return // a turn that goes on in a conversation which the person has left
 		}
 		s.setThread(e.Session, false)
-		if s.Transcript = e.Transcript; e.Name != "SessionStart" { // the prompt's hook follows at once
+		// The prompt's hook follows SessionStart at once, and a prompt may be our own notice.
+		if s.Transcript = e.Transcript; e.Name != "SessionStart" && !strings.HasPrefix(e.Prompt, "Sidedoor: ") {
 			notice, err = unreadNotice(l, e)
 		}
 		// No hook tells of an approval, so in a turn the activity is not known.

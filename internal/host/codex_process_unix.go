@@ -17,6 +17,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"sidedoor/sanitize"
 )
 
 // startTime allows for an npx that first downloads Codex.
@@ -105,7 +107,7 @@ func (a *appServer) stop() {
 }
 
 // runTerminal holds the lane, and runs Codex's terminal on the app server until that ends.
-func (a *appServer) runTerminal(l *Launch, line codexLine) (code int, err error) {
+func (a *appServer) runTerminal(l *Launch, line codexLine, tell func(string)) (code int, err error) {
 	session, err := l.lane.Join()
 	if err != nil {
 		a.stop()
@@ -121,7 +123,7 @@ func (a *appServer) runTerminal(l *Launch, line codexLine) (code int, err error)
 	defer cancel()
 	startRelay(ctx, l.lane, session, front, a.socket())
 
-	// Without --cd, a terminal on an app server offers every project's conversations to resume.
+	// Without --cd, the terminal neither asks whether to trust the folder nor keeps to its conversations.
 	terminal := l.command(append([]string{"--remote", "unix://" + front.Addr().String(), "--cd", a.workDir}, line.terminal...)...)
 	terminal.Stdin, terminal.Stdout, terminal.Stderr = os.Stdin, os.Stdout, os.Stderr
 	signals := make(chan os.Signal, 4)
@@ -139,6 +141,9 @@ func (a *appServer) runTerminal(l *Launch, line codexLine) (code int, err error)
 	_, _ = fmt.Fprintln(a.toJanitor)
 	if status := terminal.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		return 128 + int(status.Signal()), nil
+	}
+	if terminal.ProcessState.Success() { // Codex has just advised to reconnect
+		tell("that app server ends now; to go on, run: " + sanitize.Command("sidedoor", "run", string(l.lane.Name), "--", codexName, "resume", "--last"))
 	}
 	return terminal.ProcessState.ExitCode(), nil
 }

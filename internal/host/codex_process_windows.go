@@ -8,4 +8,4 @@ func startAppServer(*Launch, codexLine, []string) (*appServer, error) {
 	return nil, errors.New("no app server is started on Windows")
 }
 
-func (*appServer) runTerminal(l *Launch, _ codexLine) (int, error) { return l.exec() }
+func (*appServer) runTerminal(l *Launch, _ codexLine, _ func(string)) (int, error) { return l.exec() }

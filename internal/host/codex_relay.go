@@ -3,9 +3,13 @@
 package host
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -14,13 +18,15 @@ import (
 	"sidedoor/sanitize"
 )
 
-// A relay stands between Codex's terminal and its app server, and passes on
-// every message unchanged. Only from there can one see which conversation is on
-// the screen: a second client hears nothing when the person goes back to one.
+// A relay stands between Codex's terminal and its app server, and passes their
+// messages on. Only from there can one see which conversation is on the screen:
+// a second client hears nothing when the person goes back to one.
 type relay struct {
 	*codexWatch
 	server *http.Client
 }
+
+type terminalPID struct{}
 
 // startRelay serves the terminal, and rings the lane, until ctx ends.
 func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front net.Listener, socket string) {
@@ -29,7 +35,9 @@ func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front 
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
 	}}}
-	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ConnContext: func(_ context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, terminalPID{}, peerPID(conn.(*net.UnixConn)))
+	}}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() { _ = server.Serve(front) }()
 	go func() { _ = session.Ring(ctx, r) }() // it fails only if Push does
@@ -59,16 +67,45 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer terminal.CloseNow() //nolint:errcheck // Likewise.
 	line := &codexConnection{send: func(message []byte) error { return server.Write(ctx, websocket.MessageText, message) }}
 	defer r.disconnected(line)
-	pass := func(from, to *websocket.Conn, see func(*codexConnection, []byte) (passOn bool)) {
+	trust := firstTrust{pid: ctx.Value(terminalPID{}).(int)}
+	// A see function returns the message to pass on, or nil.
+	pass := func(from, to *websocket.Conn, see func([]byte) []byte) {
 		defer cancel()
 		from.SetReadLimit(-1)
 		for {
 			kind, message, err := from.Read(ctx)
-			if err != nil || see(line, message) && to.Write(ctx, kind, message) != nil {
+			if err != nil {
+				return
+			}
+			if message = see(message); message != nil && to.Write(ctx, kind, message) != nil {
 				return
 			}
 		}
 	}
-	go pass(terminal, server, r.fromTerminal)
-	pass(server, terminal, r.fromServer)
+	go pass(terminal, server, func(message []byte) []byte { return trust.mend(r.fromTerminal(line, message), message) })
+	pass(server, terminal, func(message []byte) []byte { return r.fromServer(line, message) })
+}
+
+// firstTrust mends one fault of a terminal on an app server. It chooses its
+// sandbox before it asks whether to trust the folder, so after a yes, the first
+// conversation is read-only, where without Sidedoor it would not be.
+type firstTrust struct {
+	pid     int
+	trusted bool
+}
+
+func (t *firstTrust) mend(method string, message []byte) []byte {
+	switch {
+	case method == "config/batchWrite" && bytes.Contains(message, []byte(`.trust_level","value":"trusted"`)):
+		t.trusted = true
+	case method == "thread/start" && t.trusted:
+		t.trusted = false
+		// The terminal's real command line, as a wrapper may have added to ours.
+		// Where that cannot be read, the stricter sandbox stays.
+		args, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.pid))
+		if err == nil && parseCodexLine(strings.Split(string(args), "\x00")[1:]).permission == "" {
+			return bytes.Replace(message, []byte(`"sandbox":"read-only"`), []byte(`"sandbox":null`), 1)
+		}
+	}
+	return message
 }

@@ -118,7 +118,7 @@ func (w *codexWatch) disconnected(c *codexConnection) {
 	}
 }
 
-func (w *codexWatch) fromTerminal(c *codexConnection, data []byte) (passOn bool) {
+func (w *codexWatch) fromTerminal(c *codexConnection, data []byte) (method string) {
 	m, _ := decode[appMessage](data)
 	p, _ := decode[appParams](m.Params)
 	w.mu.Lock()
@@ -136,10 +136,11 @@ func (w *codexWatch) fromTerminal(c *codexConnection, data []byte) (passOn bool)
 			w.follow(c, "")
 		}
 	}
-	return true
+	return m.Method
 }
 
-func (w *codexWatch) fromServer(c *codexConnection, data []byte) (passOn bool) {
+// fromServer returns the message, or nil if it answers a request of ours.
+func (w *codexWatch) fromServer(c *codexConnection, data []byte) []byte {
 	m, _ := decode[appMessage](data)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -147,7 +148,7 @@ func (w *codexWatch) fromServer(c *codexConnection, data []byte) (passOn bool) {
 	case "":
 		if strings.HasPrefix(string(m.ID), `"`+ourRequests) {
 			w.answered(m)
-			return false
+			return nil
 		}
 		if i := slices.Index(c.opening, string(m.ID)); i >= 0 {
 			c.opening = slices.Delete(c.opening, i, i+1)
@@ -158,7 +159,7 @@ func (w *codexWatch) fromServer(c *codexConnection, data []byte) (passOn bool) {
 			w.notified(m.Method, p)
 		}
 	}
-	return true
+	return data
 }
 
 // opened follows a thread that the terminal has opened, unless it is a guest's.

@@ -35,7 +35,7 @@ type Model struct {
 type Request struct {
 	At    time.Time
 	API   string // "claude" or "codex"
-	Lane  string // that the server's instructions name
+	Lane  string // that the address names, or else the server's instructions
 	Items []Item // all that follows the model's last words
 	Body  string
 	// Answered is when the model's answer went out.
@@ -119,7 +119,9 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer(w, "side", Call{})
 		return
 	}
-	if name := laneOf.FindSubmatch(body); name != nil {
+	if path, named := strings.CutPrefix(r.URL.Path, "/lane/"); named {
+		request.Lane, _, _ = strings.Cut(path, "/")
+	} else if name := laneOf.FindSubmatch(body); name != nil {
 		request.Lane = string(name[1])
 	}
 	unasked := false

@@ -4,6 +4,7 @@ package hostlab
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,9 +34,10 @@ var (
 func (l *Lab) Open(lane string, command ...string) Tab {
 	l.t.Helper()
 	tb := Tab{l, lane, fmt.Sprint(lane, time.Now().UnixNano())}
-	tb.tmux(slices.Concat([]string{"set", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-s", tb.name, "-x", "160", "-y", "60", "env"}, command)...)
+	tb.tmux(slices.Concat([]string{"set", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-s", tb.name, "-x", "160", "-y", "60"},
+		[]string{"env", "ANTHROPIC_BASE_URL=" + os.Getenv("ANTHROPIC_BASE_URL") + "/lane/" + lane}, command)...)
 	l.t.Cleanup(func() {
-		if l.t.Failed() {
+		if l.t.Failed() && tb.Ask("pane_dead") == "0" {
 			l.t.Logf("%s shows:\n%s", lane, regexp.MustCompile(`\s*\n\s*`).ReplaceAllString(tb.Screen(), "\n"))
 			requests := tb.Requests()
 			for _, r := range requests[max(0, len(requests)-8):] {

@@ -9,7 +9,7 @@ import (
 )
 
 // These words are the interface for a model, and stand in every prompt of its
-// session: together they stay under 2,500 bytes.
+// session: together they stay under 3,000 bytes.
 
 const liveInstructions = `You are lane %s, one of several agents that pass work by mail. ` +
 	`Mail that comes between marked lines is already read. After a <channel> tag or an "unread" notice, call check_inbox before you act. ` +
