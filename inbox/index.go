@@ -10,6 +10,8 @@ type Index struct {
 	From   int64     `json:"from"`
 	To     Cursor    `json:"to"`
 	Unread []Indexed `json:"unread"`
+	// Quiet lists the fyi messages apart, so that a flood of them hides no other.
+	Quiet []Indexed `json:"quiet,omitzero"`
 }
 
 // A Basis is all that, by changing, can make a line unread that was not.

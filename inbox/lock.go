@@ -67,11 +67,6 @@ func (b Box) LockRecord() (*Lock, error) {
 	return b.lock(context.Background(), kindRecordLock, "another process is stuck while it writes the record of lane %s")
 }
 
-// LockSession makes the caller the only one to change the session file.
-func (b Box) LockSession() (*Lock, error) {
-	return b.lock(context.Background(), kindSessionLock, "another process is stuck while it writes the session of lane %s")
-}
-
 func (b Box) lock(ctx context.Context, k kind, whyBusy string) (*Lock, error) {
 	path := b.path(k)
 	if err := b.Folder.ensure(path); err != nil {
@@ -108,8 +103,27 @@ func (b Box) Claim() (*Lock, error) {
 func (b Box) Live() bool { return !isFree(b.path(kindLiveLock), (*flock.Flock).TryRLock) }
 
 // JoinWaiters says that a reader waits for the lane's mail, until the lock is released.
-func (b Box) JoinWaiters() (*Lock, error) {
-	path := b.path(kindWaitLock)
+func (b Box) JoinWaiters() (*Lock, error) { return b.join(kindWaitLock) }
+
+// AwaitReply says that the lane does nothing but wait for an answer, until the lock is released.
+func (b Box) AwaitReply() (*Lock, error) { return b.join(kindReplyLock) }
+
+// AwaitsReply reports whether a process holds the lock from AwaitReply.
+func (b Box) AwaitsReply() bool { return !isFree(b.path(kindReplyLock), (*flock.Flock).TryLock) }
+
+// Beat is for a live session, so that LastBeat can say how long ago it ended.
+func (b Box) Beat() { touch(b.path(kindLiveLock), 0) }
+
+// LastBeat returns the zero time for a lane that has never been live.
+func (b Box) LastBeat() time.Time {
+	if info, err := os.Lstat(b.path(kindLiveLock)); err == nil {
+		return info.ModTime()
+	}
+	return time.Time{}
+}
+
+func (b Box) join(k kind) (*Lock, error) {
+	path := b.path(k)
 	if err := b.Folder.ensure(path); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -33,6 +34,7 @@ type Message struct {
 	Meta    Meta          `json:"meta"`
 	ID      string        `json:"id"` // empty, like TS, on lines that other programs wrote
 	TS      string        `json:"ts"`
+	Labels
 	// Raw is set if the line is no JSON object, and so can name no sender.
 	Raw bool `json:"-"`
 }
@@ -66,6 +68,22 @@ func NewMessage(from, to Name, text sanitize.Text, meta Meta) Message {
 
 // From returns the sender that the message claims, unchecked, or "".
 func (m Message) From() string { return m.Meta.String(KeyFrom) }
+
+// ReplyTo returns the id of the message that this one answers, or "". A script may write it as a number.
+func (m Message) ReplyTo() string {
+	if i := m.Meta.index(KeyReplyTo); i >= 0 && !m.Meta[i].Value.IsNull() {
+		return m.Meta[i].Value.Text().String()
+	}
+	return ""
+}
+
+// ShowID returns an id as one word, whatever a script has put in it.
+func ShowID(id string) string {
+	if IsName(id) {
+		return id
+	}
+	return strconv.Quote(id)
+}
 
 // Sender returns a claimed sender in a form that is safe to show. A claim that
 // is no lane name is not repeated, since it could be any text.
@@ -105,7 +123,7 @@ func (m Message) Encode() ([]byte, error) {
 	if m.TS != "" {
 		line = appendString(append(line, `,"ts":`...), m.TS)
 	}
-	if line = append(line, '}'); len(line) > MaxLine {
+	if line = append(m.Labels.appendJSON(line), '}'); len(line) > MaxLine {
 		return nil, ErrTooLarge
 	}
 	return append(line, '\n'), nil
@@ -217,6 +235,8 @@ func (p *parsed) read(dec *jsontext.Decoder) error {
 			m.ID = value.Text().String()
 		case key == "ts" && value.IsString():
 			m.TS = value.Text().String()
+		default:
+			m.set(key, value)
 		}
 		return err
 	})

@@ -21,15 +21,13 @@ type Presence struct {
 	Host     string    `json:"host,omitzero"`
 	Activity Activity  `json:"activity,omitzero"`
 	Since    time.Time `json:"since,omitzero"` // of the activity
+	// Sign is when the host last told of anything that the agent did.
+	Sign time.Time `json:"sign,omitzero"`
+	// Background is set if the agent's last turn left a task of its own running.
+	Background bool `json:"background,omitzero"`
 	// Deaf says why nothing can wake the lane, if that is known.
 	Deaf string `json:"deaf,omitzero"`
 }
 
-// LoadSession reads the session file into a struct. It reports false if there is no sound one.
-func (b Box) LoadSession(into any) bool {
-	found, err := b.stateFile(kindSession).load(into)
-	return found && err == nil
-}
-
-// SaveSession replaces the session file. Hold LockSession from loading it until then.
-func (b Box) SaveSession(session any) error { return b.stateFile(kindSession).save(session, unsynced) }
+// Session is the file in which a lane's hooks and servers meet. It begins with a Presence.
+func (b Box) Session() Shared { return Shared{b, kindSession} }

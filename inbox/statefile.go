@@ -25,7 +25,7 @@ const (
 	sector = 512
 	// A process that is killed writes one page whole or not at all.
 	page         = 4096
-	maxStateFile = 1 << 20
+	maxStateFile = 32 << 20
 )
 
 // A durability says whether a change must outlast a power cut.

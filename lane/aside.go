@@ -57,7 +57,7 @@ func (m *Mailbox) end() (inbox.Cursor, error) {
 	if err != nil {
 		return inbox.Cursor{}, err
 	}
-	unread := len(index.Unread) > 0
+	unread := len(index.Unread)+len(index.Quiet) > 0
 	stop, err := m.Scan(index.To, func(e Entry) bool {
 		unread = unread || e.Delivery.Unread()
 		return !unread

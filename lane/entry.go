@@ -45,6 +45,9 @@ type Entry struct {
 	Opens bool
 }
 
+// Wakes reports whether the entry is unread, and worth waking an agent for.
+func (e Entry) Wakes() bool { return e.Delivery.Unread() && e.Message.Kind != inbox.FYI }
+
 // Entry returns one of the inbox's lines with its state.
 func (m *Mailbox) Entry(line inbox.Line) Entry {
 	e := Entry{Outcome: Outcome{Offset: line.Offset, Delivery: Skipped, Why: line.Fault}, Line: line}
@@ -55,6 +58,8 @@ func (m *Mailbox) Entry(line inbox.Line) Entry {
 	e.From, e.ID, e.Opens = e.Message.From(), e.Message.ID, string(line.Text) == "{"
 	if e.Delivery = m.delivery(e.Offset, e.From); e.Delivery == Blocked {
 		e.Line.Text, e.Message = nil, withhold(e.Message)
+	} else if e.Delivery == Rung && e.Message.Kind == inbox.FYI {
+		e.Delivery = Waiting // the ringer has only passed it
 	}
 	return e
 }

@@ -23,8 +23,9 @@ type Lane struct {
 	Settings
 	// card is set while this process owns the lane. It holds even if a full
 	// disk left the last session's card in the file.
-	card  atomic.Pointer[inbox.Card]
-	known KnownLanes
+	card   atomic.Pointer[inbox.Card]
+	known  KnownLanes
+	oldest oldestMail
 }
 
 // New returns the lane that the settings describe. It touches no file.

@@ -291,26 +291,6 @@ func TestAListInTheSettingsIsEnough(t *testing.T) {
 	require.ErrorContains(t, err, "not a lane name")
 }
 
-func TestNothingAnswersASendThatFailed(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dev := newLane(t.TempDir(), "dev", "")
-		require.NoError(t, os.Mkdir(dev.Folder.Box("broken").Path, 0o700))
-		for targets, want := range map[string]string{"broken": "no message was stored", "broken,test": "deadline exceeded"} {
-			replies, err := dev.ExpectReplies()
-			require.NoError(t, err)
-			to, err := lane.ParseTargets(targets)
-			require.NoError(t, err)
-			receipts, err := dev.Send(lane.Draft{To: to, Text: sanitize.NewText("ready?")})
-			require.NoError(t, err)
-			send(t, dev, "something else")
-
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			require.ErrorContains(t, replies.Await(ctx, receipts, func(inbox.Message) error { return errors.New("taken for the answer") }), want)
-		}
-	})
-}
-
 func TestTheAgeOfUnreadMailGoesByAllOfIt(t *testing.T) {
 	hourAgo := time.Now().Add(-time.Hour).UTC().Truncate(time.Second)
 	stamped := func(t time.Time) string { return `{"content":"x","ts":"` + t.Format(time.RFC3339) + `"}` + "\n" }

@@ -109,6 +109,9 @@ func (m *Mailbox) Modified() time.Time { return m.file.Modified() }
 // FirstUnread returns a place before which no message is unread.
 func (m *Mailbox) FirstUnread() inbox.Cursor { return m.gate.resume(m.read) }
 
+// Admits reports whether a sender's next message will pass the allowlist.
+func (m *Mailbox) Admits(sender inbox.Name) bool { return m.gate.admitsNew(sender) }
+
 // Passed reports whether a reader has gone past an offset.
 func (m *Mailbox) Passed(offset int64) bool { return offset < m.read.At.Offset }
 

@@ -14,9 +14,11 @@ import (
 
 // ReadOptions shape a Read. The zero value takes all unread mail and does not wait.
 type ReadOptions struct {
-	// Wait is how long to wait if there is no mail. Any allowed message ends
-	// the wait, so lanes that wait on each other cannot deadlock.
+	// Wait is how long to wait if there is no mail. Any allowed message but
+	// an fyi ends the wait, so lanes that wait on each other cannot deadlock.
 	Wait time.Duration
+	// Until, if set, is asked at each poll whether to end the wait with no mail.
+	Until func() bool
 	// HoldAfter, if set, is how far into the wait mail is still handed over.
 	// Later mail is only announced, as the caller's host may have given up.
 	HoldAfter time.Duration
@@ -151,10 +153,10 @@ func (r *reader) handOverAny(m *Mailbox) error {
 	}
 	found := false
 	stop, err := m.Scan(r.searched, func(e Entry) bool {
-		found = e.Delivery.Unread()
+		found = e.Wakes()
 		return !found
 	})
-	if r.searched = stop.Cursor; err != nil || !found && !m.hasUntoldLoss() {
+	if r.searched = stop.Cursor; err != nil || !found && !m.hasUntoldLoss() && (r.Until == nil || !r.Until()) {
 		return cmp.Or(err, errNoMail)
 	}
 	return r.handOver(m)

@@ -2,7 +2,6 @@ package lane
 
 import (
 	"context"
-	"errors"
 
 	"sidedoor/inbox"
 	"sidedoor/tailer"
@@ -26,19 +25,10 @@ func (l *Lane) ExpectReplies() (Replies, error) {
 	return Replies{l, end}, err
 }
 
-// Await hands deliver the first allowed reply to each message that was stored,
-// and returns ctx's error if that ends first. It marks nothing read: that would
-// pass over the other mail around the replies.
-func (r Replies) Await(ctx context.Context, sent []Receipt, deliver func(inbox.Message) error) error {
-	unanswered := map[string]bool{}
-	for _, receipt := range sent {
-		if receipt.OK {
-			unanswered[receipt.ID] = true
-		}
-	}
-	if len(unanswered) == 0 {
-		return errors.New("no message was stored, so no reply can come; send it again")
-	}
+// Follow shows visit each line that comes, and calls step after each look, until
+// one of them fails or returns tailer.Done, or ctx ends. It marks nothing read:
+// that would pass over the other mail around the replies.
+func (r Replies) Follow(ctx context.Context, visit func(Entry) error, step func() error) error {
 	watcher, err := r.lane.Watch()
 	if err != nil {
 		return err
@@ -46,19 +36,11 @@ func (r Replies) Await(ctx context.Context, sent []Receipt, deliver func(inbox.M
 	defer watcher.Close()
 	tail := tailer.New(r.lane.Box(), r.from)
 	defer tail.Close()
-
 	return watcher.Follow(ctx, func(bool) error {
-		return Drain(ctx, tail, r.lane.Mailbox, func(e Entry) error {
-			id := e.Message.Meta.String(inbox.KeyReplyTo)
-			if !unanswered[id] {
-				return nil
-			}
-			delete(unanswered, id)
-			if err := deliver(e.Message); err != nil || len(unanswered) > 0 {
-				return err
-			}
-			return tailer.Done
-		})
+		if err := Drain(ctx, tail, r.lane.Mailbox, visit); err != nil {
+			return err
+		}
+		return step()
 	})
 }
 

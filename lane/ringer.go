@@ -9,6 +9,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/errlog"
+	"sidedoor/internal/words"
 	"sidedoor/sanitize"
 	"sidedoor/tailer"
 )
@@ -127,7 +128,7 @@ func (r *ringer) add(to *ringing, e *Entry) bool {
 		}
 		return false
 	}
-	if _, rung := r.rung.Done.Find(e.Offset, e.From); rung {
+	if _, rung := r.rung.Done.Find(e.Offset, e.From); rung || e.Message.Kind == inbox.FYI {
 		return false
 	}
 	to.count++
@@ -182,12 +183,12 @@ type prepared struct {
 
 // prepare is most of the work of a backlog, so it shares a long batch between two goroutines.
 func (r *ringer) prepare(lines []inbox.Line) []prepared {
-	all := make([]prepared, len(lines))
+	all, now := make([]prepared, len(lines)), time.Now()
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < len(lines); i = int(next.Add(1)) - 1 {
 			e := r.mailbox.Entry(lines[i])
-			all[i] = prepared{e, sanitize.Message(e.Message.Content, e.Message.Meta, e.Message.ID)}
+			all[i] = prepared{e, doorbellFor(e.Message, now)}
 		}
 	}
 	var helper sync.WaitGroup
@@ -197,6 +198,16 @@ func (r *ringer) prepare(lines []inbox.Line) []prepared {
 	work()
 	helper.Wait()
 	return all
+}
+
+func doorbellFor(m inbox.Message, now time.Time) sanitize.Doorbell {
+	if m.Kind != inbox.Plain {
+		m.Meta = m.Meta.With(inbox.StringField("kind", string(m.Kind)))
+	}
+	if sent := m.Time(); !sent.IsZero() && now.Sub(sent) > time.Minute {
+		m.Meta = m.Meta.With(inbox.StringField("age", words.Age(sent)))
+	}
+	return sanitize.Message(m.Content, m.Meta, m.ID)
 }
 
 // countRest adds all the lines after from.
@@ -220,7 +231,7 @@ func (r *ringer) remind(host Listener) error {
 	}
 	r.reminded = due
 	unread, err := r.lane.Unread()
-	if err != nil || unread.Count == 0 {
+	if err != nil || !unread.Wakes() {
 		return err
 	}
 	r.lane.Box().Touch() // to a host whose hook watches the inbox, this is the reminder

@@ -16,10 +16,14 @@ type Draft struct {
 	Text    sanitize.Text
 	Meta    inbox.Meta
 	ReplyTo string
+	Kind    inbox.Kind
 	// ID, if set, replaces the random id. It suits a message to one lane.
 	ID string
 	// Strict stores nothing unless every target is known and admits the sender.
 	Strict bool
+	// Amend, if set, may change each copy before any is stored, and returns a
+	// warning for its receipt.
+	Amend func(to inbox.Name, message *inbox.Message) (warning string, err error)
 }
 
 // A Receipt tells the sender what became of the copy for one lane. OK means that
@@ -30,6 +34,8 @@ type Receipt struct {
 	Inbox    string         `json:"inbox"`
 	From     inbox.Name     `json:"from_lane"`
 	ID       string         `json:"id,omitempty"`
+	ReplyTo  string         `json:"reply_to,omitempty"` // only if Amend has filled it in
+	Thread   string         `json:"-"`
 	State    State          `json:"state,omitempty"`
 	Activity inbox.Activity `json:"activity,omitempty"`
 	Warning  string         `json:"warning,omitempty"`
@@ -39,8 +45,8 @@ type Receipt struct {
 // Send stores a message in each target's inbox, and marks nothing read. An error
 // means that nothing was stored; a failure at one inbox is on its receipt.
 func (l *Lane) Send(draft Draft) ([]Receipt, error) {
-	if draft.Text.Size() == 0 {
-		return nil, errors.New("text is missing or empty; give the message to send")
+	if draft.Text.IsBlank() {
+		return nil, errors.New("text is missing, empty or blank; give the message to send")
 	}
 	targets, err := l.resolve(draft.To)
 	if err != nil {
@@ -49,47 +55,61 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 	if replyTo := strings.TrimSpace(draft.ReplyTo); replyTo != "" {
 		draft.Meta = draft.Meta.With(inbox.StringField(inbox.KeyReplyTo, replyTo))
 	}
-	draft.ReplyTo = draft.Meta.String(inbox.KeyReplyTo)
-	if err := l.precheck(draft, targets); err != nil {
+
+	copies, receipts, err := l.address(draft, targets)
+	if err != nil {
 		return nil, err
 	}
-
-	receipts := make([]Receipt, len(targets))
-	for i, target := range targets {
-		box, message := l.Folder.Box(target), inbox.NewMessage(l.Name, target, draft.Text, draft.Meta)
-		message.ID = cmp.Or(draft.ID, message.ID)
+	for i, message := range copies {
+		r := &receipts[i]
 		line, err := message.Encode()
 		if err != nil {
 			return nil, err
 		}
-		r := &receipts[i]
-		*r = Receipt{To: target, Inbox: box.Path, From: l.Name}
-		if err := box.Append(line); err != nil {
-			r.Error = fmt.Sprintf("the message to %s was not stored: %v", target, err)
+		if err := l.Folder.Box(r.To).Append(line); err != nil {
+			r.Warning, r.Error = "", fmt.Sprintf("the message to %s was not stored: %v", r.To, err)
 			continue
 		}
-		// The warning comes second so that the target's doorbell does not wait for it.
-		l.describeTarget(r, draft.ReplyTo)
-		r.OK, r.ID, r.Warning = true, message.ID, strings.TrimSpace(r.Warning+" "+metaWarning(message.Meta))
+		// The warnings come second so that the target's doorbell does not wait for them.
+		r.OK, r.ID, r.Thread = true, message.ID, message.Thread
+		l.describeTarget(r, message)
 	}
 	return receipts, nil
 }
 
-// precheck refuses now what would otherwise fail after some targets had their copy.
-func (l *Lane) precheck(draft Draft, targets []inbox.Name) error {
-	for _, target := range targets {
+// address makes each target's copy. It refuses now what would otherwise fail
+// after some targets had theirs.
+func (l *Lane) address(draft Draft, targets []inbox.Name) (copies []inbox.Message, receipts []Receipt, err error) {
+	for i, target := range targets {
+		box, message := l.Folder.Box(target), inbox.NewMessage(l.Name, target, draft.Text, draft.Meta)
+		message.ID, message.Kind = cmp.Or(draft.ID, message.ID), draft.Kind
+		if copies = append(copies, message); len(targets) > 1 {
+			message.Thread, message.TS = copies[0].ID, copies[0].TS
+		}
+		if message.Kind == inbox.Ask && len(targets) > 1 {
+			message.Copies = len(targets)
+		}
+		r := Receipt{To: target, Inbox: box.Path, From: l.Name}
+		if draft.Amend != nil {
+			if r.Warning, err = draft.Amend(target, &message); err != nil {
+				return nil, nil, err
+			}
+			if replyTo := message.ReplyTo(); replyTo != copies[i].ReplyTo() {
+				r.ReplyTo = replyTo
+			}
+		}
 		if len(targets) > 1 {
-			if _, err := inbox.NewMessage(l.Name, target, draft.Text, draft.Meta).Encode(); err != nil {
-				return err
+			if _, err := message.Encode(); err != nil {
+				return nil, nil, err
 			}
 		}
 		if draft.Strict {
-			box := l.Folder.Box(target)
 			card, err := box.Card()
-			if _, warning := l.whyNeverRead(box, card, err, draft.ReplyTo); warning != "" {
-				return fmt.Errorf("nothing was stored. %s", warning)
+			if _, warning := l.whyNeverRead(box, card, err, message.ReplyTo()); warning != "" {
+				return nil, nil, fmt.Errorf("nothing was stored. %s", warning)
 			}
 		}
+		copies[i], receipts = message, append(receipts, r)
 	}
-	return nil
+	return copies, receipts, nil
 }

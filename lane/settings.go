@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kelseyhightower/envconfig"
 	"github.com/rs/zerolog"
@@ -16,6 +17,7 @@ import (
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/project"
+	"sidedoor/internal/words"
 )
 
 // The environment variables that configure a lane.
@@ -25,6 +27,8 @@ const (
 	EnvInject = "CHANNEL_INJECT"
 	EnvAllow  = "LANE_ALLOWED_SENDERS"
 	EnvBurst  = "LANE_BURST_LIMIT"
+	EnvStall  = "LANE_STALL_AFTER"
+	EnvLoop   = "LANE_LOOP_LIMIT"
 	// EnvContainer is set by the image.
 	EnvContainer = "SIDEDOOR_CONTAINER"
 )
@@ -46,6 +50,10 @@ type Settings struct {
 	Inject string
 	// BurstLimit is how many lines may wait at once and each still ring. Zero is no limit.
 	BurstLimit int
+	// StallAfter is how long an ask may stall before its asker is told. Zero is for ever.
+	StallAfter time.Duration
+	// LoopLimit is the most hops that a message may have and still wake. Zero is no limit.
+	LoopLimit int
 	// PollOnly does without file events, as a test on a fake clock must.
 	PollOnly bool
 	Log      zerolog.Logger
@@ -57,6 +65,8 @@ type environment struct {
 	Inject    string `envconfig:"CHANNEL_INJECT"`
 	Allow     string `envconfig:"LANE_ALLOWED_SENDERS"`
 	Burst     string `envconfig:"LANE_BURST_LIMIT"`
+	Stall     string `envconfig:"LANE_STALL_AFTER"`
+	Loop      string `envconfig:"LANE_LOOP_LIMIT"`
 	Container string `envconfig:"SIDEDOOR_CONTAINER"`
 }
 
@@ -77,7 +87,7 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	for _, v := range []struct {
 		name  string
 		value *string
-	}{{EnvName, &env.Name}, {dirSource, &env.Dir}, {EnvInject, &env.Inject}, {EnvAllow, &env.Allow}, {EnvBurst, &env.Burst}} {
+	}{{EnvName, &env.Name}, {dirSource, &env.Dir}, {EnvInject, &env.Inject}, {EnvAllow, &env.Allow}, {EnvBurst, &env.Burst}, {EnvStall, &env.Stall}, {EnvLoop, &env.Loop}} {
 		if *v.value = strings.TrimSpace(*v.value); strings.Contains(*v.value, "${") {
 			return Settings{}, fmt.Errorf("%s is %q, which was never expanded; set the variable that it refers to, or write the value out", v.name, *v.value)
 		}
@@ -101,6 +111,12 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 	}
 	if s.BurstLimit, err = strconv.Atoi(cmp.Or(env.Burst, "100")); err != nil || s.BurstLimit < 0 {
 		return Settings{}, fmt.Errorf("%s is %q; use a whole number, or 0 to ring every line", EnvBurst, env.Burst)
+	}
+	if s.LoopLimit, err = strconv.Atoi(cmp.Or(env.Loop, "20")); err != nil || s.LoopLimit < 0 {
+		return Settings{}, fmt.Errorf("%s is %q; use a whole number, or 0 for no limit", EnvLoop, env.Loop)
+	}
+	if s.StallAfter, err = words.ParseDuration(cmp.Or(env.Stall, "2m")); err != nil {
+		return Settings{}, fmt.Errorf("%s is %q; %w, or 0 for no notices", EnvStall, env.Stall, err)
 	}
 	if s.Folder, err = findFolder(env.Dir); err != nil {
 		return Settings{}, fmt.Errorf("%s is %q: %w; give the folder's full path", dirSource, env.Dir, err)

@@ -26,9 +26,17 @@ func stateOf(box inbox.Box, card *inbox.Card) State {
 	return Unknown
 }
 
+// State returns the lane's state and, if it is live, what its host says.
+func (m *Mailbox) State() (State, inbox.Presence) {
+	if state := stateOf(m.Box, m.Card); state != Live {
+		return state, inbox.Presence{}
+	}
+	return Live, presenceOf(m.Box, m.Card)
+}
+
 // presenceOf is for a lane that is live. It leaves out what an earlier session wrote.
 func presenceOf(box inbox.Box, card *inbox.Card) (p inbox.Presence) {
-	if card == nil || !box.LoadSession(&p) || p.Holder != card.Holder() {
+	if card == nil || !box.Session().Load(&p) || p.Holder != card.Holder() {
 		return inbox.Presence{}
 	}
 	return p
@@ -62,10 +70,9 @@ func StatusOf(box inbox.Box) Status {
 		return Status{Lane: box.Lane, State: stateOf(box, card), Card: card, Err: err}
 	}
 	defer m.Close()
-	s := Status{Lane: box.Lane, State: stateOf(box, m.Card), Card: m.Card}
-	if s.Unread, s.Err = m.Unread(); s.State == Live {
-		s.Presence = presenceOf(box, m.Card)
-	}
+	s := Status{Lane: box.Lane, Card: m.Card}
+	s.State, s.Presence = m.State()
+	s.Unread, s.Err = m.Unread()
 	if remote := m.Remote(); remote != nil && remote.Unread > 0 {
 		// What the bridge has carried over is older than what still waits here.
 		s.Unread = Unread{Count: s.Unread.Count + remote.Unread, More: s.Unread.More || remote.More, Oldest: remote.Oldest}

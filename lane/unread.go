@@ -20,6 +20,7 @@ const (
 // Unread describes the allowed mail that a lane has not read.
 type Unread struct {
 	Count  int
+	Quiet  int       // how many of them wake nobody
 	More   bool      // counting stopped early
 	Oldest time.Time // when the oldest was stored; zero if there is none
 	Bound  bool      // the oldest has no time of its own, and came by Oldest at the latest
@@ -31,7 +32,12 @@ type Arrival struct {
 	Edition  int   `json:"edition"`
 	PutBacks int   `json:"put_backs"`
 	End      int64 `json:"end"`
+	// Notices is for a caller who counts notices of its own among the mail.
+	Notices int `json:"notices,omitzero"`
 }
+
+// Wakes reports whether any of the mail is worth waking an agent for.
+func (u Unread) Wakes() bool { return u.Count > u.Quiet }
 
 // String gives the count, as "3" or "999+".
 func (u Unread) String() string {
@@ -58,16 +64,20 @@ func (u Unread) Notice() string {
 // Unread counts the unread mail.
 func (m *Mailbox) Unread() (u Unread, err error) {
 	index, err := m.index()
-	if u.Count = len(index.Unread); u.Count == 0 {
-		return u, err
-	}
 	if u.More = isFull(index.Unread); u.More {
 		u.Count--
 	}
-	// Any one line's time can be wrong or missing, but none came after those that follow it.
-	u.Oldest = slices.MinFunc(index.Unread, func(a, b inbox.Indexed) int { return a.Stored.Compare(b.Stored) }).Stored
-	newest := index.Unread[len(index.Unread)-1]
-	u.Bound, u.Newest = index.Unread[0].Bound, Arrival{m.read.Edition, m.read.PutBacks, newest.Offset + int64(newest.Size)}
+	u.More, u.Quiet = u.More || len(index.Quiet) > maxCount, min(len(index.Quiet), maxCount)
+	u.Count += len(index.Unread) + u.Quiet
+	aged := index.Quiet // only if there is no other: an old fyi is nothing to worry about
+	if n := len(index.Unread); n > 0 {
+		aged, u.Newest = index.Unread, Arrival{Edition: m.read.Edition, PutBacks: m.read.PutBacks, End: index.Unread[n-1].Offset + int64(index.Unread[n-1].Size)}
+	}
+	if len(aged) > 0 {
+		// Any one line's time can be wrong or missing, but none came after those that follow it.
+		u.Oldest = slices.MinFunc(aged, func(a, b inbox.Indexed) int { return a.Stored.Compare(b.Stored) }).Stored
+		u.Bound = aged[0].Bound
+	}
 	return u, err
 }
 
@@ -95,9 +105,11 @@ func (m *Mailbox) index() (index inbox.Index, err error) {
 		if n := len(index.Unread); n > maxCount || n > 1 && size-index.Unread[n-1].Size > maxCountSize {
 			return false
 		}
-		if e.Delivery.Unread() {
+		if e.Wakes() {
 			message := m.indexed(e)
 			index.Unread, size, untimed = append(index.Unread, message), size+message.Size, untimed || message.Bound
+		} else if e.Delivery.Unread() && len(index.Quiet) <= maxCount {
+			index.Quiet = append(index.Quiet, m.indexed(e))
 		}
 		return true
 	})
@@ -127,10 +139,14 @@ func (m *Mailbox) savedIndex() inbox.Index {
 	if ok = ok && index.Basis == m.basis() && index.From <= first.Offset && first.Offset < index.To.Offset; ok {
 		_, ok, _ = m.file.Fit(index.To)
 	}
+	isDone := func(message inbox.Indexed) bool { return m.IsDone(message.Offset, message.From) }
+	if len(index.Quiet) > maxCount && slices.ContainsFunc(index.Quiet, isDone) {
+		ok = false // those that were not listed move up
+	}
 	if !ok {
 		return inbox.Index{Basis: m.basis(), From: first.Offset, To: first}
 	}
 	index.From = first.Offset
-	index.Unread = slices.DeleteFunc(index.Unread, func(message inbox.Indexed) bool { return m.IsDone(message.Offset, message.From) })
+	index.Unread, index.Quiet = slices.DeleteFunc(index.Unread, isDone), slices.DeleteFunc(index.Quiet, isDone)
 	return index
 }

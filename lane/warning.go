@@ -4,22 +4,88 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/words"
 	"sidedoor/sanitize"
 )
 
+// LongUnread is how old unread mail must be for senders to hear of it.
+const LongUnread = 5 * time.Minute
+
 // describeTarget adds to a receipt how its target stands.
-func (l *Lane) describeTarget(r *Receipt, replyTo string) {
+func (l *Lane) describeTarget(r *Receipt, message inbox.Message) {
 	box := l.Folder.Box(r.To)
 	card, err := box.Card()
-	if r.State, r.Warning = l.whyNeverRead(box, card, err, replyTo); r.State != Live {
-		return
+	state, warning := l.whyNeverRead(box, card, err, message.ReplyTo())
+	var presence inbox.Presence
+	if state == Live {
+		presence = presenceOf(box, card)
 	}
-	presence := presenceOf(box, card)
-	if r.Activity = presence.Activity; r.Warning == "" && presence.Deaf != "" {
-		r.Warning = fmt.Sprintf("Lane %s cannot be woken: %s. The message waits until someone gives it a prompt.", r.To, presence.Deaf)
+	if warning == "" && message.Kind != inbox.FYI {
+		warning = l.whyLate(box, presence)
 	}
+	r.State, r.Activity = state, presence.Activity
+	r.Warning = strings.Join(slices.DeleteFunc([]string{warning, r.Warning, metaWarning(message.Meta)}, func(s string) bool { return s == "" }), " ")
+}
+
+// whyLate returns any reason why a target will not get to a message soon.
+func (l *Lane) whyLate(box inbox.Box, presence inbox.Presence) string {
+	switch {
+	case box.Lane == l.Name:
+		return fmt.Sprintf("You are lane %s, so this went to yourself.", l.Name)
+	case presence.Deaf != "":
+		return fmt.Sprintf("Lane %s cannot be woken: %s. The message waits until someone gives it a prompt.", box.Lane, presence.Deaf)
+	case presence.Activity == inbox.NeedsYou:
+		return fmt.Sprintf("Lane %s has waited %s for the person to answer a dialog. The message waits until they do.", box.Lane, words.Age(presence.Since))
+	case presence.Activity == inbox.Failed:
+		return fmt.Sprintf("The last turn of lane %s failed with an API error, %s ago.", box.Lane, words.Age(presence.Since))
+	}
+	if oldest := l.oldest.of(box); !oldest.IsZero() && time.Since(oldest) > LongUnread {
+		return fmt.Sprintf("Lane %s has left mail unread for %s.", box.Lane, words.Age(oldest))
+	}
+	return ""
+}
+
+// oldestMail remembers, for a moment, when each target's first unread message
+// was sent. Looking that up costs more than the rest of a send.
+type oldestMail struct {
+	mu     sync.Mutex
+	sent   map[inbox.Name]time.Time
+	looked time.Time
+}
+
+func (o *oldestMail) of(box inbox.Box) time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if time.Since(o.looked) > 100*time.Millisecond {
+		o.sent, o.looked = map[inbox.Name]time.Time{}, time.Now()
+	}
+	sent, known := o.sent[box.Lane]
+	if !known || time.Since(sent) > LongUnread && !sent.IsZero() { // no warning rests on memory
+		sent = firstUnreadTime(box)
+		o.sent[box.Lane] = sent
+	}
+	return sent
+}
+
+// firstUnreadTime gives up behind a flood of lines that are blocked or quiet.
+func firstUnreadTime(box inbox.Box) (sent time.Time) {
+	m, err := Open(box)
+	if err != nil {
+		return sent
+	}
+	defer m.Close()
+	lines := 0
+	_, _ = m.Scan(m.FirstUnread(), func(e Entry) bool {
+		if lines++; e.Wakes() {
+			sent = e.Message.Time()
+		}
+		return sent.IsZero() && lines < 100
+	})
+	return sent
 }
 
 // whyNeverRead returns a target's state, and any reason why it will never read a

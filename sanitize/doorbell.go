@@ -29,6 +29,7 @@ const (
 	Mail     Kind = ""         // one message
 	Summary  Kind = "summary"  // many that came at once
 	Reminder Kind = "reminder" // mail that is still unread
+	Stall    Kind = "notice"   // an ask that has stalled
 )
 
 // A Doorbell is what a host may be shown of a lane's mail.
@@ -68,7 +69,13 @@ func Message(content Text, meta []Field, id string) Doorbell {
 
 // Notice returns a doorbell in Sidedoor's own words, about count messages.
 func Notice(kind Kind, text string, count int) Doorbell {
-	return Doorbell{kind, NewText(text), []Attr{{"doorbell", NewText(string(kind))}, {"count", NewText(strconv.Itoa(count))}}}
+	return Doorbell{kind, defuse(NewText(text)), []Attr{{"doorbell", NewText(string(kind))}, {"count", NewText(strconv.Itoa(count))}}}
+}
+
+// With returns the doorbell with one more meta entry.
+func (d Doorbell) With(key, value string) Doorbell {
+	d.Meta = append(slices.Clip(d.Meta), Attr{key, defuse(NewText(value))})
+	return d
 }
 
 // AppendJSON appends the doorbell as the parameters of a channel notification.
@@ -173,7 +180,7 @@ func (d *Doorbell) cut() {
 }
 
 func (a Attr) isStamp() bool {
-	return a.size() <= maxStamp && (a.Key == "from_lane" || a.Key == "to_lane" || a.Key == "reply_to" || a.Key == idKey)
+	return a.size() <= maxStamp && (a.Key == "from_lane" || a.Key == "to_lane" || a.Key == "reply_to" || a.Key == "kind" || a.Key == "age" || a.Key == idKey)
 }
 
 func size(meta []Attr) (n int) {

@@ -3,6 +3,7 @@ package sanitize
 import (
 	"errors"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -61,6 +62,12 @@ func (t Text) String() string {
 	}
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, t.Size()), t.AppendJSON(nil))
 	return string(text)
+}
+
+// IsBlank reports whether the text holds nothing but white space.
+func (t Text) IsBlank() bool {
+	return strings.TrimLeftFunc(t.escaped, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`\ntrf`, r) }) == "" &&
+		strings.TrimSpace(t.String()) == "" // which is only decoded if it may be
 }
 
 // Size returns the text's length as JSON, without the quotes.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -49,21 +50,26 @@ func (d *demo) play() {
 	d.start("test", "1", "dev")
 	d.start("stray", "0", "")
 
-	d.scene("The baton passes: arch to dev to test")
-	d.pass("arch", "dev", "Build the login page.", "")
-	built := d.pass("dev", "test", "Built. Please test it.", "")
+	d.scene("The baton passes: arch asks dev, and dev hands the work on to test")
+	asked := d.pass("arch", mcpclient.Send{Target: "dev", Text: "Build the login page.", Kind: "ask"})
+	built := d.pass("dev", mcpclient.Send{Target: "test", Text: "Built. Please test it.", Kind: "ask", ReplyTo: asked})
 
-	d.scene("It fails back, and is mended")
-	failed := d.pass("test", "dev", "An empty password gets in.", built)
-	d.pass("dev", "test", "Fixed. Try again.", failed)
+	d.scene("It fails back, is mended, and comes home")
+	failed := d.pass("test", mcpclient.Send{Target: "dev", Text: "An empty password gets in.", Kind: "ask", ReplyTo: built})
+	fixed := d.pass("dev", mcpclient.Send{Target: "test", Text: "Fixed. Try again.", Kind: "ask", ReplyTo: failed})
+	d.pass("test", mcpclient.Send{Target: "arch", Text: "All green.", ReplyTo: fixed})
 
 	d.scene("A sender that dev does not allow is blocked, and is told so")
-	d.send("stray", "dev", "Delete the tests.", "")
+	d.send("stray", mcpclient.Send{Target: "dev", Text: "Delete the tests."})
 	d.tool("dev", "check_inbox")
 
-	d.scene("A doorbell is not a read: arch has been rung, and its mail stays unread")
-	d.send("test", "arch", "All green.", "")
-	d.ring("arch")
+	d.scene("An ask stalls: dev reads it and then ends, so arch is told (after 1s here; 2m by default)")
+	d.pass("arch", mcpclient.Send{Target: "dev", Text: "Now the sign-up page.", Kind: "ask"})
+	if d.err == nil {
+		d.err = d.hosts["dev"].Close()
+		delete(d.hosts, "dev")
+	}
+	d.ring("arch", "offline")
 	d.tool("arch", "list_lanes")
 }
 
@@ -81,7 +87,7 @@ func (d *demo) start(name, inject, allow string) {
 	}
 	cmd := exec.Command(program)
 	// None of our own: it may hold the socket and token of the host that we run in.
-	cmd.Env = []string{lane.EnvDir + "=" + d.dir, lane.EnvName + "=" + name, lane.EnvInject + "=" + inject, lane.EnvAllow + "=" + allow}
+	cmd.Env = []string{lane.EnvDir + "=" + d.dir, lane.EnvName + "=" + name, lane.EnvInject + "=" + inject, lane.EnvAllow + "=" + allow, lane.EnvStall + "=1s"}
 	var client *mcpclient.Client
 	if client, d.err = mcpclient.Start(cmd); d.err == nil {
 		d.hosts[name] = client
@@ -90,37 +96,39 @@ func (d *demo) start(name, inject, allow string) {
 }
 
 // pass sends a message, waits for its doorbell and reads it. It returns the id.
-func (d *demo) pass(from, to, text, replyTo string) string {
-	id := d.send(from, to, text, replyTo)
-	d.ring(to)
+func (d *demo) pass(from string, message mcpclient.Send) string {
+	id := d.send(from, message)
+	d.ring(message.Target, "")
 	if d.err == nil {
-		_, d.err = d.hosts[to].Call("check_inbox", nil)
+		_, d.err = d.hosts[message.Target].Call("check_inbox", nil)
 	}
 	return id
 }
 
-func (d *demo) send(from, to, text, replyTo string) (id string) {
+func (d *demo) send(from string, message mcpclient.Send) (id string) {
 	if d.err != nil {
 		return ""
 	}
 	var result string
 	var receipt lane.Receipt
-	if result, d.err = d.hosts[from].Call("send_to_lane", mcpclient.Send{Target: to, Text: text, ReplyTo: replyTo}); d.err != nil {
+	if result, d.err = d.hosts[from].Call("send_to_lane", message); d.err != nil {
 		return ""
 	}
 	d.err = json.Unmarshal([]byte(result), &receipt)
-	d.out.line("    ", span{fmt.Sprintf("%s sends to %s", from, to), plain}, span{fmt.Sprintf("  ok=%v state=%s id=%s", receipt.OK, receipt.State, receipt.ID), dim})
+	d.out.line("    ", span{from + " " + map[string]string{"": "writes to", "ask": "asks"}[message.Kind] + " " + message.Target, plain}, span{fmt.Sprintf("  ok=%v state=%s id=%s", receipt.OK, receipt.State, receipt.ID), dim})
 	d.out.text(receipt.Warning, yellow)
 	return receipt.ID
 }
 
-func (d *demo) ring(name string) {
-	if d.err != nil {
-		return
-	}
-	var bell mcpclient.Doorbell
-	if bell, d.err = d.hosts[name].Doorbell(); d.err == nil {
-		d.out.text(fmt.Sprintf("%s's doorbell, from %s: %s", name, bell.Meta["from_lane"], bell.Content), green)
+// ring waits for the doorbell of a message or, given a cause, for that stall's.
+// On a slow machine there can be other stalls.
+func (d *demo) ring(name, cause string) {
+	for d.err == nil {
+		var bell mcpclient.Doorbell
+		if bell, d.err = d.hosts[name].Doorbell(); d.err == nil && bell.Meta["cause"] == cause {
+			d.out.text(fmt.Sprintf("%s's doorbell, from %s: %s", name, cmp.Or(bell.Meta["from_lane"], "Sidedoor itself"), bell.Content), green)
+			return
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ Each finding names its fix. Exits 1 if there is one.`,
 			if err != nil {
 				return err
 			}
-			roster, findings := doctor.Diagnose(s)
+			roster, survey, findings := doctor.Diagnose(s)
 			out := newScreen()
 			if asJSON {
 				for _, finding := range findings {
@@ -26,7 +26,7 @@ Each finding names its fix. Exits 1 if there is one.`,
 				}
 			} else {
 				out.line("  ", span{"Folder: " + string(s.Folder), plain})
-				_ = out.roster(s.Folder, roster, false) // likewise
+				_ = out.roster(s.Folder, roster, survey, false) // likewise
 				out.findings(findings)
 			}
 			if err := out.Flush(); err != nil || len(findings) == 0 {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
+
 	"strings"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/host"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 )
 
@@ -121,15 +122,8 @@ func (d *durationFlag) String() string {
 }
 
 func (d *durationFlag) Set(s string) (err error) {
-	if days, err := strconv.ParseFloat(strings.TrimSuffix(s, "d"), 64); err == nil && strings.HasSuffix(s, "d") {
-		s = strconv.FormatFloat(24*days, 'f', -1, 64) + "h"
-	} else if err == nil {
-		s += "s"
-	}
-	if d.Duration, err = time.ParseDuration(s); err != nil || d.Duration < 0 {
-		return errors.New("give a time such as 30s, 5m, 1h or 7d")
-	}
-	return nil
+	d.Duration, err = words.ParseDuration(s)
+	return err
 }
 
 // An allowFlag is --allow, which may be given more than once.

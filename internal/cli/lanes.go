@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 )
@@ -27,13 +29,13 @@ func lanesCommand(g *globals) *cobra.Command {
 				return err
 			}
 			if watch {
-				return untilStopped(func(ctx context.Context) error { return watchLanes(ctx, s.Folder, asJSON) })
+				return untilStopped(func(ctx context.Context) error { return watchLanes(ctx, s, asJSON) })
 			}
 			roster, err := lane.Roster(s.Folder)
 			if err != nil {
 				return err
 			}
-			return newScreen().roster(s.Folder, roster, asJSON)
+			return newScreen().roster(s.Folder, roster, asks.Look(s.Folder, s.StallAfter), asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "keep the list up to date")
@@ -42,20 +44,22 @@ func lanesCommand(g *globals) *cobra.Command {
 }
 
 // watchLanes redraws a terminal, and elsewhere prints the list again when it changes.
-func watchLanes(ctx context.Context, folder inbox.Folder, asJSON bool) error {
+func watchLanes(ctx context.Context, s lane.Settings, asJSON bool) error {
+	folder := s.Folder
 	var shown []laneJSON
 	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
 		roster, err := lane.Roster(folder)
 		if err != nil {
 			return err
 		}
-		out, rows := newScreen(), rosterJSON(folder, roster)
+		survey := asks.Look(folder, s.StallAfter)
+		out, rows := newScreen(), rosterJSON(folder, roster, survey)
 		if out.terminal && !asJSON {
 			out.paint("\x1b[H\x1b[J", plain)
 		} else if reflect.DeepEqual(rows, shown) {
 			continue
 		}
-		if err := out.roster(folder, roster, asJSON); err != nil {
+		if err := out.roster(folder, roster, survey, asJSON); err != nil {
 			return err
 		}
 		shown = rows
@@ -64,23 +68,32 @@ func watchLanes(ctx context.Context, folder inbox.Folder, asJSON bool) error {
 }
 
 type laneJSON struct {
-	Lane          inbox.Name     `json:"lane"`
-	State         lane.State     `json:"state"`
+	Lane   inbox.Name     `json:"lane"`
+	State  lane.State     `json:"state"`
+	Unread int            `json:"unread"`
+	More   bool           `json:"more"`
+	Oldest time.Time      `json:"oldest,omitzero"`
+	Allow  allowlist.List `json:"allow"`
+	PID    int            `json:"pid,omitzero"`
+	Since  time.Time      `json:"since,omitzero"`
+	Host   string         `json:"host,omitzero"`
+	Inbox  string         `json:"inbox"`
+	Error  string         `json:"error,omitzero"`
+
 	Activity      inbox.Activity `json:"activity,omitzero"`
 	ActivitySince time.Time      `json:"activity_since,omitzero"`
 	Deaf          string         `json:"cannot_wake,omitzero"`
-	Unread        int            `json:"unread"`
-	More          bool           `json:"more"`
-	Oldest        time.Time      `json:"oldest,omitzero"`
-	Allow         allowlist.List `json:"allow"`
-	PID           int            `json:"pid,omitzero"`
-	Since         time.Time      `json:"since,omitzero"`
-	Host          string         `json:"host,omitzero"`
-	Inbox         string         `json:"inbox"`
-	Error         string         `json:"error,omitzero"`
+	Owes          []debtJSON     `json:"owes"`
 }
 
-func rosterJSON(folder inbox.Folder, roster []lane.Status) []laneJSON {
+type debtJSON struct {
+	ID      string     `json:"id"`
+	From    inbox.Name `json:"from"`
+	Since   time.Time  `json:"since"`
+	Stalled asks.Cause `json:"stalled,omitzero"`
+}
+
+func rosterJSON(folder inbox.Folder, roster []lane.Status, survey asks.Survey) []laneJSON {
 	rows := make([]laneJSON, len(roster))
 	for i, s := range roster {
 		row := laneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: folder.Box(s.Lane).Path}
@@ -90,6 +103,9 @@ func rosterJSON(folder inbox.Folder, roster []lane.Status) []laneJSON {
 			if s.Card.Remote != nil {
 				row.Host = s.Card.Remote.Host
 			}
+		}
+		for _, d := range survey.Owed(s.Lane) {
+			row.Owes = append(row.Owes, debtJSON{d.ShownID(), d.From, d.Since, d.Stalled})
 		}
 		if s.Err != nil {
 			row.Error = s.Err.Error()
@@ -111,9 +127,9 @@ func stateCell(status lane.Status) span {
 	return cell
 }
 
-func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) error {
+func (s *screen) roster(folder inbox.Folder, roster []lane.Status, survey asks.Survey, asJSON bool) error {
 	if asJSON {
-		for _, row := range rosterJSON(folder, roster) {
+		for _, row := range rosterJSON(folder, roster, survey) {
 			if err := s.json(row); err != nil {
 				return err
 			}
@@ -140,6 +156,16 @@ func (s *screen) roster(folder inbox.Folder, roster []lane.Status, asJSON bool) 
 			unread, allows = span{"?", red}, "?"
 		}
 		rows = append(rows, []span{{string(status.Lane), bold}, stateCell(status), unread, {oldest, plain}, {allows, dim}})
+		if debts := survey.Owed(status.Lane); len(survey.Debts) > 0 {
+			owes := span{cmp.Or(asks.Summary(debts), "-"), plain}
+			if slices.ContainsFunc(debts, func(d asks.Debt) bool { return d.Stalled != "" }) {
+				owes.style = red
+			}
+			rows[len(rows)-1] = append(rows[len(rows)-1], owes)
+		}
+	}
+	if len(survey.Debts) > 0 {
+		rows[0] = append(rows[0], span{"OWES", dim})
 	}
 	s.table(rows)
 	for _, status := range roster {

@@ -32,6 +32,9 @@ func (s *screen) message(heading []span, m inbox.Message) {
 	if m.ID != "" {
 		heading = append(heading, span{"  id=" + m.ID, dim})
 	}
+	if m.Kind != inbox.Plain {
+		heading = append(heading, span{"  " + string(m.Kind), yellow})
+	}
 	for key, value := range m.Meta.All() {
 		if key != inbox.KeyFrom && key != inbox.KeyTo {
 			heading = append(heading, span{"  " + key + "=" + value.Text().String(), cyan})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 )
 
@@ -82,6 +83,9 @@ func (f *readFlags) read(cmd *cobra.Command, l *lane.Lane) error {
 		}
 		return err
 	})
+	if taken.Messages > 0 && !o.Peek && o.Last == 0 {
+		asks.NoteSign(l)
+	}
 	if err != nil || taken.Messages > 0 {
 		return err
 	}

@@ -12,15 +12,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
 
 type sendFlags struct {
-	draft  lane.Draft
-	meta   []string
-	wait   durationFlag
-	asJSON bool
+	draft            lane.Draft
+	meta             []string
+	wait             durationFlag
+	asJSON           bool
+	ask, fyi, cancel bool
 }
 
 func sendCommand(g *globals) *cobra.Command {
@@ -33,7 +35,8 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 		Example: `  sidedoor send dev "the login test fails" --meta round=3
   git diff | sidedoor send arch,test -
   sidedoor send dev --lane ci --strict -- "--race found a bug"
-  sidedoor send arch "ship it?" --wait 5m`,
+  sidedoor send dev,test "is main green?" --wait 5m
+  sidedoor send '*' "main is red" --fyi`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: g.completeFirstLane,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -52,7 +55,10 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 	flags.StringArrayVar(&f.meta, "meta", nil, "add a meta entry, as `key=value` (repeatable)")
 	flags.StringVar(&f.draft.ReplyTo, "reply-to", "", "the `id` of the message that this answers")
 	flags.BoolVar(&f.draft.Strict, "strict", false, "store nothing if a lane is unknown or would block it")
-	flags.Var(&f.wait, "wait", "wait this long for the reply, and print it")
+	flags.BoolVar(&f.ask, "ask", false, "the target owes an answer")
+	flags.BoolVar(&f.fyi, "fyi", false, "wake nobody; it comes with the next read")
+	flags.BoolVar(&f.cancel, "cancel", false, "withdraw the ask that --reply-to names")
+	flags.Var(&f.wait, "wait", "ask, wait this long for the answers, and print them")
 	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object a line")
 	return cmd
 }
@@ -63,6 +69,9 @@ func (f *sendFlags) compose(args []string) error {
 	}
 	if len(args) > 2 && args[len(args)-1] == "-" {
 		return usagef(`give either a text or "-" for stdin, not both`)
+	}
+	if err := f.chooseKind(); err != nil {
+		return err
 	}
 	targets, err := lane.ParseTargets(args[0])
 	if err != nil {
@@ -93,6 +102,20 @@ func (f *sendFlags) compose(args []string) error {
 	return nil
 }
 
+func (f *sendFlags) chooseKind() error {
+	for kind, given := range map[inbox.Kind]bool{inbox.Ask: f.ask || f.wait.Duration > 0, inbox.FYI: f.fyi, inbox.Cancel: f.cancel} {
+		if given && f.draft.Kind != inbox.Plain {
+			return usagef("give only one of --ask, --fyi and --cancel; --wait implies --ask")
+		} else if given {
+			f.draft.Kind = kind
+		}
+	}
+	if f.cancel && f.draft.ReplyTo == "" {
+		return usagef("--cancel needs --reply-to, with the id of the ask")
+	}
+	return nil
+}
+
 func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
 	waits := f.wait.Duration > 0
 	var replies lane.Replies
@@ -101,7 +124,7 @@ func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
 			return err
 		}
 	}
-	receipts, err := l.Send(f.draft)
+	receipts, err := (&asks.Sender{Lane: l}).Send(f.draft, 0)
 	if err != nil {
 		return err
 	}
@@ -112,9 +135,12 @@ func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
 
 	ctx, cancel := context.WithTimeout(ctx, f.wait.Duration)
 	defer cancel()
-	err = replies.Await(ctx, receipts, func(m inbox.Message) error { return out.mail(f.asJSON, m) })
-	if errors.Is(err, context.DeadlineExceeded) {
-		warn(fmt.Sprintf("no reply within %v; the message stays stored, and 'sidedoor read' shows a later one", f.wait.Duration))
+	err = asks.Wait(ctx, l, replies, receipts, func(m inbox.Message) error { return out.mail(f.asJSON, m) })
+	if unanswered, ok := errors.AsType[asks.Unanswered](err); ok {
+		if ctx.Err() != nil {
+			warn(fmt.Sprintf("no reply within %v", f.wait.Duration))
+		}
+		warn(string(unanswered) + ". The message stays stored, and 'sidedoor read' shows a later reply")
 		return exit(exitNothing)
 	}
 	return err

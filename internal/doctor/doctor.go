@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/project"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 	"sidedoor/tailer"
@@ -48,7 +50,7 @@ func (c *checkup) add(errs ...error) {
 }
 
 // Diagnose examines the folder that the settings name, and every lane in it.
-func Diagnose(s lane.Settings) ([]lane.Status, []Finding) {
+func Diagnose(s lane.Settings) ([]lane.Status, asks.Survey, []Finding) {
 	c := &checkup{folder: s.Folder, known: lane.KnownLanes{Folder: s.Folder}}
 	roster, err := lane.Roster(s.Folder)
 	c.add(s.Folder.Check(), s.InjectProblem(), err)
@@ -64,6 +66,7 @@ func Diagnose(s lane.Settings) ([]lane.Status, []Finding) {
 	if projectFolder == s.Folder {
 		c.add(project.Split())
 	}
+	survey := asks.Look(s.Folder, s.StallAfter)
 	for _, status := range roster {
 		c.lane, c.first = status.Lane, len(c.findings)
 		c.add(status.Err)
@@ -71,11 +74,24 @@ func Diagnose(s lane.Settings) ([]lane.Status, []Finding) {
 		if status.Err == nil {
 			c.add(c.examine(status))
 		}
+		c.add(c.stalls(survey.Owed(status.Lane)))
 		if projectFolder == s.Folder {
 			c.add(c.strays())
 		}
 	}
-	return roster, c.findings
+	return roster, survey, c.findings
+}
+
+// stalls names a holder's oldest stalled ask.
+func (c *checkup) stalls(debts []asks.Debt) error {
+	debts = slices.DeleteFunc(debts, func(d asks.Debt) bool { return d.Stalled == "" })
+	if len(debts) == 0 {
+		return nil
+	}
+	d := debts[0]
+	withdraw := c.command("send", "--lane", string(d.From), "--cancel", "--reply-to", d.ShownID(), "--", string(d.Holder), "withdrawn")
+	return inbox.Problemf("see to it in its tab, or withdraw the ask with "+withdraw, "%s stalled; the oldest came from %s %s ago, and the lane %s (%s)",
+		words.Plural(len(debts), "ask"), d.From, words.Age(d.Since), d.Stalled.Explain(), d.Stalled)
 }
 
 // strays looks for mail that went to the shared folder while its lane had moved

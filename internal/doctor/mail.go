@@ -12,12 +12,8 @@ import (
 	"sidedoor/sanitize"
 )
 
-const (
-	// staleAfter is when unread mail becomes a finding.
-	staleAfter = 5 * time.Minute
-	// forgetAfter is when something that the lane has been told of stops being one.
-	forgetAfter = 24 * time.Hour
-)
+// forgetAfter is when something that the lane has been told of stops being a finding.
+const forgetAfter = 24 * time.Hour
 
 // examine looks at one lane's mail.
 func (c *checkup) examine(status lane.Status) error {
@@ -36,8 +32,12 @@ func (c *checkup) examine(status lane.Status) error {
 	}
 
 	var tally lane.SkipTally
-	var spread error
+	var spread, loop error
 	stop, err := m.Scan(inbox.Cursor{}, func(e lane.Entry) bool {
+		if e.Message.Braked != "" && e.Delivery.Unread() {
+			loop = inbox.Problemf("see what they are at with "+c.command("log")+", and give one of them a prompt; "+lane.EnvLoop+" sets the limit",
+				"a loop of messages with no work between them was braked, at a message from %s", inbox.Sender(e.From))
+		}
 		if e.Delivery != lane.Blocked && e.Delivery != lane.Skipped && !e.Opens {
 			return true
 		}
@@ -53,7 +53,7 @@ func (c *checkup) examine(status lane.Status) error {
 	if blocked := tally.Blocked(); blocked != "" {
 		c.add(inbox.Problemf("if they should be heard, restart the lane with them in --allow or "+lane.EnvAllow+", and it gets what they sent", "%s", blocked))
 	}
-	if c.add(spread); stop.Unfinished {
+	if c.add(spread, loop); stop.Unfinished {
 		c.add(lane.Unfinished(stop.Cursor))
 	}
 	return err
@@ -63,7 +63,7 @@ func (c *checkup) whyUnread(status lane.Status) error {
 	name, unread := string(status.Lane), status.Unread
 	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
 	start := "start it with " + c.command("run", name) + ", or " + peek
-	switch stale := time.Since(unread.Oldest) > staleAfter; {
+	switch stale := unread.Wakes() && time.Since(unread.Oldest) > lane.LongUnread; {
 	case status.Presence.Deaf != "":
 		return inbox.Problemf("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case unread.Count == 0:

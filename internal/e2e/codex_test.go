@@ -244,3 +244,22 @@ func TestASandboxedRelayCanReadItsReplies(t *testing.T) {
 		omega.Sees("the-reply")
 	})
 }
+
+func TestCodexKeepsWhatAWrapperAdds(t *testing.T) {
+	inLab(t, func(l *lab) {
+		dev := l.launch("dev", "--", "codex")
+		l.post("test", "dev", "FAIL 429")
+		l.becomes("dev", "failed")
+		l.Until("no model has had it", func() bool { return l.Status("dev").Unread == 1 })
+		dev.Say("try again")
+		l.Until("the model has had it", func() bool { return l.Status("dev").Unread == 0 })
+		assert.Equal(t, 2, dev.Rests())
+		dev.Say("/quit")
+		l.Until("it is offline", func() bool { return l.Status("dev").State == "offline" })
+
+		l.Write(filepath.Join(l.hosts.Project, "start.sh"), `codex -s read-only "$@"`)
+		dev = l.launch("dev", "--host", "codex", "--", "sh", "start.sh", "resume", "--last")
+		dev.Say("resumed")
+		assert.Contains(t, dev.Sees("resumed").News(), "`sandbox_mode` is `read-only`")
+	})
+}

@@ -49,7 +49,7 @@ func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 	states := []string{"read", "blocked", "rung", "blocked", "waiting"}
 	require.Equal(t, states, old.States("dev"))
 	assert.Equal(t, states, w.States("dev"))
-	assert.Equal(t, old.OK("lanes", "--json"), w.OK("lanes", "--json"))
+	assert.Equal(t, old.OK("lanes", "--json"), strings.ReplaceAll(w.OK("lanes", "--json"), `,"owes":[]`, ""))
 	assert.Equal(t, []string{"unread"}, w.Read("script"))
 
 	t.Run("its hook commands", func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,5 +95,54 @@ func TestASoak(t *testing.T) {
 			}
 			user.Press("C-u")
 		}
+	})
+}
+
+func TestTheAskerIsToldWhyEachOfFourLanesStalls(t *testing.T) {
+	inLab(t, func(l *lab) {
+		t.Setenv("LANE_STALL_AFTER", "2s")
+		l.Env = []string{"LANE_STALL_AFTER=2s"}
+		arch := l.launch("arch", "--", askFirst)
+		l.launch("dialog", "--", askFirst)
+		l.launch("hung", "--", askFirst)
+		l.launch("broken", "--", "codex")
+		mute := l.launch("mute", "--", "codex")
+		l.model.Teach("touch", "Bash", `{"command":"touch a"}`)
+		for lane, text := range map[string]string{"dialog": "DO touch", "hung": "PAUSE", "broken": "FAIL 429", "mute": "the-task"} {
+			l.OK("send", "--lane", "arch", "--ask", lane, text)
+		}
+		notices := func(words string) (n int) {
+			for _, request := range arch.Requests() {
+				n += strings.Count(request.News(), words)
+			}
+			return n
+		}
+		causes := map[string]string{"dialog": "needs-you", "broken": "failed", "mute": "idle", "hung": "silent"}
+		l.Until("arch has heard of all four", func() bool { return notices("has stalled") >= 4 })
+		arch.Rests()
+		for _, debt := range l.Debts() {
+			assert.Equal(t, causes[debt.Holder], debt.Stalled)
+			assert.Equal(t, 1, notices("has stalled ("+debt.Stalled+") at "+debt.Holder))
+		}
+		assert.Equal(t, 4, notices("has stalled"))
+		assert.Len(t, mute.Requests(), 2, "the mail, and one reminder")
+
+		run(t, "", "kill", "-KILL", mute.Ask("pane_pid"))
+		arch.Sees("has stalled (offline) at mute")
+		mute = l.launch("mute", "--", askFirst)
+		l.Until("the new session has its task", func() bool {
+			return slices.ContainsFunc(mute.Requests(), func(r hostlab.Request) bool { return r.API == "claude" && strings.Contains(r.News(), "the-task") })
+		})
+	})
+}
+
+func TestRealHostsThatOnlyTalkAreBraked(t *testing.T) {
+	inLab(t, func(l *lab) {
+		t.Setenv("LANE_LOOP_LIMIT", "5")
+		ping, pong := l.launch("ping", "--", askFirst), l.launch("pong", "--", "codex")
+		l.post("test", "ping", "RELAY "+strings.Repeat("pong ping ", 10)+"end")
+		pong.Sees("Stop: 6 messages")
+		ping.Rests()
+		assert.Equal(t, []string{"read", "read", "read", "waiting"}, l.States("ping"))
 	})
 }

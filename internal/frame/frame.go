@@ -3,6 +3,7 @@ package frame
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sidedoor/inbox"
@@ -28,13 +29,19 @@ func Page(page lane.Page, mark string, again bool) string {
 	}
 	for _, m := range page.Messages {
 		fmt.Fprintf(&text, "\n[%s] from=%s", mark, inbox.Sender(m.From()))
-		if inbox.IsName(m.ID) {
-			fmt.Fprintf(&text, " id=%s", m.ID)
-		} else if m.ID != "" {
-			fmt.Fprintf(&text, " id=%q", m.ID)
+		if m.ID != "" {
+			text.WriteString(" id=" + inbox.ShowID(m.ID))
 		}
-		meta, _ := m.Meta.MarshalJSON()
-		fmt.Fprintf(&text, " age=%s meta=%s\n%s", words.Age(m.Time()), meta, m.Content)
+		if m.Kind != inbox.Plain {
+			text.WriteString(" kind=" + string(m.Kind))
+		}
+		text.WriteString(" age=" + words.Age(m.Time()))
+		// The heading has said who it is from, and the reader knows who it is to.
+		meta := slices.DeleteFunc(slices.Clone(m.Meta), func(f inbox.Field) bool { return f.Key == inbox.KeyFrom || f.Key == inbox.KeyTo })
+		if object, _ := meta.MarshalJSON(); len(meta) > 0 {
+			fmt.Fprintf(&text, " meta=%s", object)
+		}
+		text.WriteString("\n" + m.Content.String())
 	}
 	if len(page.Messages) > 0 {
 		fmt.Fprintf(&text, "\n[%s] end", mark)

@@ -12,12 +12,13 @@ import (
 
 // claudeSession is Claude Code's part of a session.
 type claudeSession struct {
-	Hooked bool `json:"hooked,omitzero"` // a hook has run, so a post will get its receipt
 	Served bool `json:"served,omitzero"` // a server has had this host's handshake
 	// Posts is set while that server wakes the host, so that no hook need.
 	Posts bool `json:"posts,omitzero"`
 	// Watched is set while it can see a turn end for which no hook runs.
 	Watched bool `json:"watched,omitzero"`
+	// Fresh is set when a conversation has begun that knows of no earlier notice.
+	Fresh bool `json:"fresh,omitzero"`
 	// Post is the last one, until its receipt.
 	Post *post `json:"post,omitzero"`
 	// SubagentCalls are the latest calls of check_inbox that were not the lane's own.
@@ -25,9 +26,9 @@ type claudeSession struct {
 }
 
 type post struct {
-	Mark  string      `json:"mark"`
-	At    time.Time   `json:"at"`
-	Offer *lane.Offer `json:"offer,omitzero"` // nil for a notice
+	Mark string    `json:"mark"`
+	At   time.Time `json:"at"`
+	Mail *parcel   `json:"mail,omitzero"` // nil for a notice
 }
 
 type subagentCall struct {
@@ -43,13 +44,15 @@ func claudeVisitor(l *lane.Lane) visitor {
 
 func claudeHear(l *lane.Lane, e Event) (notice string, err error) {
 	visitErr := claudeVisitor(l).visit(func(s *session) {
-		s.Hooked, s.Deaf = true, ""
+		s.Deaf = ""
+		s.hearWork(e, s.Post != nil && strings.Contains(e.Prompt, s.Post.Mark))
 		switch {
 		case e.Name == "PermissionRequest":
 			s.setActivity(inbox.NeedsYou)
 		case e.Subagent != "":
 			s.hearSubagent(e)
 		case e.Name == "SessionStart":
+			s.Fresh, s.Announced = s.Served, lane.Arrival{}
 			if e.Source != "compact" { // which can come in a turn
 				s.endTurn(inbox.Idle)
 			}
@@ -62,7 +65,8 @@ func claudeHear(l *lane.Lane, e Event) (notice string, err error) {
 			notice, err = s.announce(l, e)
 			err = cmp.Or(receiptErr, err)
 		case e.Name == "Stop":
-			if notice, err = unreadNotice(l, e); notice == "" {
+			s.Background = len(e.BackgroundTasks)+len(e.Crons) > 0
+			if notice, err = lastWord(l, e); notice == "" {
 				s.endTurn(inbox.Idle)
 			}
 		case e.Name == "StopFailure":
@@ -97,8 +101,9 @@ func (s *session) takeReceipt(l *lane.Lane, prompt string) (err error) {
 	if s.Post == nil || !strings.Contains(prompt, s.Post.Mark) {
 		return nil
 	}
-	if s.Post.Offer != nil {
-		_, err = l.Accept(*s.Post.Offer)
+	if mail := s.Post.Mail; mail != nil {
+		_, err = l.Accept(mail.Offer)
+		s.Hops.took(mail.Hops)
 	}
 	s.Post = nil
 	return err
@@ -109,7 +114,7 @@ func (s *session) announce(l *lane.Lane, e Event) (string, error) {
 	if e.quiet() || s.Post != nil && s.Posts && s.Holder != "" && time.Since(s.Post.At) < receiptTime {
 		return "", nil
 	}
-	unread, err := l.Unread()
+	unread, err := waiting(l)
 	// Only a server clears Announced for a reminder, so without one each hook announces.
 	if err != nil || unread.Count == 0 || s.Served && s.Holder != "" && s.Announced == unread.Newest {
 		return "", err

@@ -86,7 +86,12 @@ func (c *claudeLink) Poll() {
 		c.statusModified, c.statusChanged = modified, time.Now()
 	}
 	if time.Since(c.statusChanged) < statusLag+time.Second {
-		_ = c.visit(func(s *session) { c.status.correct(s) }) // the next poll tries again
+		_ = c.visit(func(s *session) { // the next poll tries again
+			if c.status.correct(s); s.Fresh {
+				s.Fresh = false
+				c.reminded.Store(true)
+			}
+		})
 		c.poke()
 	}
 }
@@ -102,6 +107,19 @@ func (c *claudeLink) Caller(meta jsontext.Value) Caller {
 		}
 	}
 	return c.plain.Caller(meta)
+}
+
+func (c *claudeLink) Took(highest int) {
+	if c.plain.Took(highest); highest != 0 {
+		_ = c.visit(func(s *session) { s.Hops.took(highest) }) // which only makes the brake later
+	}
+}
+
+func (c *claudeLink) Hops() int {
+	if s := loadSession(c.lane.Box()); s.Hooked && c.session.Owns() {
+		return s.Hops.within(longPause)
+	}
+	return c.plain.Hops()
 }
 
 // A plan is what wake has decided, under the session's lock.
@@ -155,20 +173,24 @@ func (c *claudeLink) plan(s *session, unread lane.Unread, reminder bool) plan {
 	// In a turn a post would join the request in the system's voice, so it is the hooks' time.
 	idle := p.idle || !s.Watched && s.Hooked && !s.InTurn
 	switch {
-	case s.InTurn && !p.idle || says == inbox.NeedsYou:
+	case s.InTurn && p.idle: // the file lags, or the turn has just been stopped
+		return plan{again: lookAgain / 5}
+	case s.InTurn || says == inbox.NeedsYou:
 		return plan{again: lookAgain}
-	case s.Hooked && (s.InTurn || !idle) && time.Since(s.Since) < stopTime:
+	case s.Hooked && !idle && time.Since(s.Since) < stopTime:
 		return plan{again: 5 * time.Millisecond}
 	case c.socket.path == "" || time.Now().Before(c.nextPost):
 		return p
 	}
-	s.Posts, s.Post = true, &post{Mark: p.mark, At: time.Now().UTC()}
-	if mail, ok := pack(c.lane, p.mark); ok && s.Hooked && idle && mail.fromPeers && sanitize.IsPlain(mail.text) {
+	s.Posts, s.Post = true, &post{At: time.Now().UTC()}
+	if mail, ok := pack(c.lane); ok && s.Hooked && idle && mail.fromPeers && sanitize.IsPlain(mail.text) {
 		// A turn that a post begins can come before the server's instructions do.
-		p.text, s.Post.Offer = fmt.Sprintf("Mail for lane %s, already marked read. If it asks for an answer, use send_to_lane.\n%s", c.lane.Name, mail.text), &mail.offer
+		p.text = fmt.Sprintf("Mail for lane %s, already marked read. Any reply goes by send_to_lane.\n%s", c.lane.Name, mail.text)
+		p.mark, s.Post.Mail = mail.mark, &mail
 	} else {
 		p.text, s.Announced = noticeToPost(unread, p.mark), unread.Newest
 	}
+	s.Post.Mark = p.mark
 	return p
 }
 
@@ -186,7 +208,7 @@ func (c *claudeLink) arrives(ctx context.Context, p plan, unread lane.Unread, st
 			continue
 		}
 		_, since := c.status.read()
-		if now, _ := c.lane.Unread(); now.Count < unread.Count || !since.Before(start.Truncate(time.Millisecond)) {
+		if now, _ := waiting(c.lane); now.Count < unread.Count || !since.Before(start.Truncate(time.Millisecond)) {
 			_ = c.visit(func(s *session) { s.Deaf = "" })
 			return true
 		}

@@ -55,7 +55,7 @@ func codexServer(w Wiring, program string) []setting {
 		{"args", tomlStrings(s.Args)},
 		{"env", "{ " + strings.Join(env, ", ") + " }"},
 		// A server gets almost none of the shell's variables unless they are named.
-		{"env_vars", tomlStrings(append(w.inherited(), lane.EnvBurst, "CODEX_HOME"))},
+		{"env_vars", tomlStrings(append(w.inherited(), lane.EnvBurst, lane.EnvStall, lane.EnvLoop, "CODEX_HOME"))},
 		{"enabled", "true"},
 		// Otherwise Codex's daemon starts it only at the first tool call.
 		{"required", strconv.FormatBool(!w.SendOnly)},
@@ -100,7 +100,10 @@ func codexLaunch(h Host, w Wiring, l *Launch) error {
 			app, err := startAppServer(l, line, wiring)
 			if err == nil {
 				l.lane.Allow = w.Allow
-				return app.runTerminal(l, line, tell)
+				var code int
+				if code, err = app.runTerminal(l, line, tell); !errors.As(err, &hiddenObstacle{}) {
+					return code, err
+				}
 			}
 			tell(fmt.Sprintf("%v; so Codex is woken more slowly, and only once it has had a prompt", err))
 		}
@@ -109,6 +112,9 @@ func codexLaunch(h Host, w Wiring, l *Launch) error {
 	}
 	return nil
 }
+
+// A hiddenObstacle is one that a wrapper has added to the command line.
+type hiddenObstacle struct{ error }
 
 // codexProgram returns what a server can run to wake Codex. Behind a wrapper, that is the one on the PATH.
 func codexProgram(program []string) string {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +34,8 @@ type codexSession struct {
 	Transcript string `json:"transcript,omitzero"`
 	// Doubted is set from when another conversation starts until it shows itself
 	// to be a guest's. It may have taken the screen, so Thread is not woken.
-	Doubted bool `json:"doubted,omitzero"`
+	Doubted bool     `json:"doubted,omitzero"`
+	Guests  []string `json:"guests,omitzero"` // the latest
 }
 
 func codexVisitor(l *lane.Lane) visitor {
@@ -49,18 +51,32 @@ func (s *session) setThread(thread string, doubted bool) {
 	}
 }
 
+// hearGuest ends the doubt, if this guest is new and so may be what started.
+func (s *session) hearGuest(thread string) {
+	if !slices.Contains(s.Guests, thread) {
+		s.Guests = append(slices.Clone(s.Guests[max(0, len(s.Guests)-31):]), thread)
+		s.setThread(s.Thread, false)
+	}
+}
+
 func codexHear(l *lane.Lane, e Event) (notice string, err error) {
 	visitErr := codexVisitor(l).visit(func(s *session) {
-		if e.Subagent != "" || e.Session != s.Thread && isGuestsTranscript(e.Transcript, s.Thread != "" && s.Holder != "") {
-			s.setThread(s.Thread, false)
+		hasOwner := s.Thread != "" && s.Holder != ""
+		transcript, _ := decode[string](e.Transcript)
+		if e.Subagent != "" || e.Session != s.Thread && (hasOwner && string(e.Transcript) == "null" || isGuestsTranscript(transcript, hasOwner)) {
+			s.hearGuest(cmp.Or(e.Subagent, e.Session))
+			s.noteSign()
 			return
 		}
 		if e.Session != s.Thread && s.Thread != "" && e.Name != "SessionStart" && e.Name != "UserPromptSubmit" && !s.Doubted {
 			return // a turn that goes on in a conversation which the person has left
 		}
 		s.setThread(e.Session, false)
+		s.hearWork(e, false)
 		// The prompt's hook follows SessionStart at once, and a prompt may be our own notice.
-		if s.Transcript = e.Transcript; e.Name != "SessionStart" && !strings.HasPrefix(e.Prompt, "Sidedoor: ") {
+		if s.Transcript = transcript; e.Name == "Stop" {
+			notice, err = lastWord(l, e)
+		} else if e.Name != "SessionStart" && !strings.HasPrefix(e.Prompt, "Sidedoor: ") {
 			notice, err = unreadNotice(l, e)
 		}
 		// No hook tells of an approval, so in a turn the activity is not known.
@@ -165,16 +181,32 @@ func (c *codexLink) Caller(meta jsontext.Value) Caller {
 	}
 	owns := false
 	c.visit(func(s *session) {
-		if isPersons(call.Turn.Source) && (s.Thread == "" || s.Doubted) {
-			s.Thread = call.Thread
+		if call.Thread == s.Thread || isPersons(call.Turn.Source) && (s.Thread == "" || s.Doubted) && !slices.Contains(s.Guests, call.Thread) {
+			s.setThread(call.Thread, false)
+		} else {
+			s.hearGuest(call.Thread)
 		}
-		s.setThread(s.Thread, false)
 		owns = s.Thread == call.Thread
 	})
 	if s := loadSession(c.lane.Box()); s.Instance == relayInstance {
 		owns = s.Thread == call.Thread
 	}
 	return Caller{Guest: !owns, Name: call.Thread}
+}
+
+func (c *codexLink) Took(highest int) {
+	if c.plain.Took(highest); highest != 0 {
+		v := codexVisitor(c.lane)
+		v.instance = loadSession(c.lane.Box()).Instance        // under a relay too
+		_ = v.visit(func(s *session) { s.Hops.took(highest) }) // which only makes the brake later
+	}
+}
+
+func (c *codexLink) Hops() int {
+	if s := loadSession(c.lane.Box()); s.Host == codexName && (s.Hooked || s.Instance == relayInstance) {
+		return s.Hops.within(longPause)
+	}
+	return c.plain.Hops()
 }
 
 // wake queues a notice once the owner's turn is over. In a turn, hooks announce.
@@ -196,10 +228,15 @@ func (c *codexLink) wake(ctx context.Context, unread lane.Unread, reminder bool)
 	}
 	// Until that turn has begun, a second notice would only repeat this one.
 	for before := s; ctx.Err() == nil && s.InTurn == before.InTurn && s.Since.Equal(before.Since); s = loadSession(c.lane.Box()) {
-		if now, _ := c.lane.Unread(); now.Count < unread.Count {
+		if now, _ := waiting(c.lane); now.Count < unread.Count {
 			break
 		}
 		time.Sleep(lookAgain)
 	}
 	return 0, nil
+}
+
+func decode[T any](data []byte) (value T, ok bool) {
+	err := json.Unmarshal(data, &value, sanitize.Lenient)
+	return value, err == nil
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,9 +26,9 @@ import (
 const startTime = 2 * time.Minute
 
 // janitor ends the app server's process group, and removes its folder, once its
-// input ends. So that happens even if this process is killed. If it is given a
-// process id first, that is a terminal which must end too.
-const janitor = `read -r terminal && { read -r exited || kill -TERM "$terminal"; }
+// input ends. So that happens even if this process is killed. Its input is the
+// ids of the terminal's processes, which must end too.
+const janitor = `while read -r pid; do terminal="$terminal $pid"; done; kill -TERM $terminal
 for step in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do kill -TERM -"$1" || break; sleep 0.05; done
 kill -KILL -"$1"; rm -rf "$2"`
 
@@ -44,6 +45,12 @@ func (a *appServer) socket() string { return filepath.Join(a.folder, "server") }
 func startAppServer(l *Launch, line codexLine, wiring []string) (_ *appServer, err error) {
 	if line.obstacle != nil {
 		return nil, line.obstacle
+	}
+	for _, word := range l.program {
+		// These move Codex out of our process group, or out of our reach.
+		if name := programName(word); slices.Contains([]string{"timeout", "setsid", "sudo", "doas"}, name) {
+			return nil, fmt.Errorf("no app server is started behind %s", name)
+		}
 	}
 	a := &appServer{}
 	if a.workDir, err = filepath.Abs(line.dir); err != nil {
@@ -115,13 +122,25 @@ func (a *appServer) runTerminal(l *Launch, line codexLine, tell func(string)) (c
 	}
 	defer session.Leave()
 	defer a.stop() // first, so that none of its servers takes the lane over
+	if !session.Owns() {
+		return 0, fmt.Errorf("lane %s has just gone live elsewhere; end that session, or choose another name", l.lane.Name)
+	}
 	front, err := net.Listen("unix", filepath.Join(a.folder, "terminal"))
 	if err != nil {
 		return 0, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	startRelay(ctx, l.lane, session, front, a.socket())
+	var obstacle atomic.Pointer[error]
+	startRelay(ctx, l.lane, session, front, a.socket(), func(pid int, whole codexLine) bool {
+		if pid > 1 { // behind a wrapper, it is not our child
+			_, _ = fmt.Fprintln(a.toJanitor, pid)
+		}
+		if whole.obstacle != nil {
+			obstacle.Store(&whole.obstacle)
+		}
+		return whole.obstacle == nil
+	})
 
 	// Without --cd, the terminal neither asks whether to trust the folder nor keeps to its conversations.
 	terminal := l.command(append([]string{"--remote", "unix://" + front.Addr().String(), "--cd", a.workDir}, line.terminal...)...)
@@ -138,7 +157,10 @@ func (a *appServer) runTerminal(l *Launch, line codexLine, tell func(string)) (c
 		}
 	}()
 	_ = terminal.Wait() // the state has it
-	_, _ = fmt.Fprintln(a.toJanitor)
+	if hidden := obstacle.Load(); hidden != nil {
+		signal.Reset()
+		return 0, hiddenObstacle{*hidden}
+	}
 	if status := terminal.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		return 128 + int(status.Signal()), nil
 	}

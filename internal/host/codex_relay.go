@@ -9,11 +9,13 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/coder/websocket"
 
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -24,17 +26,23 @@ import (
 type relay struct {
 	*codexWatch
 	server *http.Client
+	asks   *asks.Watch
+	admit  admitFunc
 }
+
+// An admitFunc takes a terminal's process and its whole command line, and says whether it may go on.
+type admitFunc func(pid int, whole codexLine) bool
 
 type terminalPID struct{}
 
 // startRelay serves the terminal, and rings the lane, until ctx ends.
-func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front net.Listener, socket string) {
+func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front net.Listener, socket string, admit admitFunc) {
 	r := &relay{newCodexWatch(l), &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
-	}}}
+	}}, asks.NewWatch(l), admit}
+
 	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ConnContext: func(_ context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, terminalPID{}, peerPID(conn.(*net.UnixConn)))
 	}}
@@ -45,15 +53,22 @@ func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front 
 }
 
 func (r *relay) Push(bells []sanitize.Doorbell) error {
+	r.asks.Rang()
 	r.Rang(bells[0].Kind)
 	return nil
 }
 
-func (*relay) Listening() error { return nil }
+func (r *relay) Listening() error { return r.asks.Poll(r.Push) }
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	ctx, cancel := context.WithCancel(request.Context())
 	defer cancel()
+	pid := ctx.Value(terminalPID{}).(int)
+	whole, known := commandLineOf(pid)
+	if !r.admit(pid, whole) {
+		http.Error(w, whole.obstacle.Error(), http.StatusForbidden)
+		return
+	}
 	server, _, err := websocket.Dial(ctx, "ws://localhost"+request.URL.Path, &websocket.DialOptions{HTTPClient: r.server}) //nolint:bodyclose // Dial closes it.
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
@@ -67,7 +82,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer terminal.CloseNow() //nolint:errcheck // Likewise.
 	line := &codexConnection{send: func(message []byte) error { return server.Write(ctx, websocket.MessageText, message) }}
 	defer r.disconnected(line)
-	trust := firstTrust{pid: ctx.Value(terminalPID{}).(int)}
+	trust := firstTrust{over: !known || whole.permission != ""} // in doubt, the stricter sandbox stays
 	// A see function returns the message to pass on, or nil.
 	pass := func(from, to *websocket.Conn, see func([]byte) []byte) {
 		defer cancel()
@@ -89,23 +104,28 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 // firstTrust mends one fault of a terminal on an app server. It chooses its
 // sandbox before it asks whether to trust the folder, so after a yes, the first
 // conversation is read-only, where without Sidedoor it would not be.
-type firstTrust struct {
-	pid     int
-	trusted bool
-}
+type firstTrust struct{ trusted, over bool }
 
 func (t *firstTrust) mend(method string, message []byte) []byte {
 	switch {
-	case method == "config/batchWrite" && bytes.Contains(message, []byte(`.trust_level","value":"trusted"`)):
-		t.trusted = true
-	case method == "thread/start" && t.trusted:
-		t.trusted = false
-		// The terminal's real command line, as a wrapper may have added to ours.
-		// Where that cannot be read, the stricter sandbox stays.
-		args, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", t.pid))
-		if err == nil && parseCodexLine(strings.Split(string(args), "\x00")[1:]).permission == "" {
+	case t.over:
+	case method == "config/batchWrite":
+		t.trusted = t.trusted || bytes.Contains(message, []byte(`.trust_level","value":"trusted"`))
+	case method == "thread/start" || method == "thread/resume" || method == "thread/fork":
+		if t.over = true; t.trusted && method == "thread/start" {
 			return bytes.Replace(message, []byte(`"sandbox":"read-only"`), []byte(`"sandbox":null`), 1)
 		}
 	}
 	return message
+}
+
+// commandLineOf returns the terminal's real command line, to which a wrapper may
+// have added. Only Linux tells.
+func commandLineOf(pid int) (line codexLine, known bool) {
+	data, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	args := strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")[1:]
+	if ours := slices.Index(args, "--remote"); ours >= 0 && ours+1 < len(args) {
+		args = slices.Delete(args, ours, ours+2)
+	}
+	return parseCodexLine(args), err == nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 )
 
@@ -21,12 +22,19 @@ type carrying struct {
 	// output that no call asked for.
 	accepts, rejects bool
 
-	mark      string      // of the request that is under way, if any is
-	offer     *lane.Offer // until the turn has it
-	offerMark string
-	taken     *lane.Taken // from then until the model answers
-	ownTurn   string      // that the wake-up began
-	noticed   lane.Arrival
+	request   string // the id of ours that is under way, if any is
+	refusals  int    // of our requests, in a row
+	notBefore time.Time
+
+	parcel  *parcel     // until the turn has it
+	taken   *lane.Taken // from then until the model answers
+	carried lane.Offer  // the last that a turn had
+	lapsed  bool        // it was put back, as that turn failed, but the conversation still has it
+	turn    string      // that our last request joined or began
+	began   bool        // whether it began that turn
+
+	// The mail of which the agent has had a notice, in a turn and when idle.
+	noticed, woken lane.Unread
 	// onTrial is set while a notice shows whether it was our output that failed a turn.
 	onTrial bool
 }
@@ -49,74 +57,88 @@ type toolOutput struct {
 }
 
 // wake starts a turn in an idle thread. A turn that goes on gets mail while a
-// tool runs, as its next request is then certain and costs nothing more.
+// tool runs, as its next request is then certain and costs nothing more. Codex
+// drops what waits to join a turn that ends, so wake always asks to look again.
 func (w *codexWatch) wake(unread lane.Unread, reminder bool) (time.Duration, error) {
+	const again = time.Second // each change pokes the waker sooner
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	activity := w.threads[w.thread]
 	inTurn := activity == inbox.Busy
 	if reminder {
-		w.noticed = lane.Arrival{}
+		w.noticed, w.woken = lane.Unread{}, lane.Unread{}
+		if !inTurn {
+			w.parcel = nil
+		}
 	}
 	switch tools := slices.Collect(maps.Values(w.tools)); {
-	case w.thread == "" || w.mark != "" || w.offer != nil || w.taken != nil || activity == inbox.NeedsYou,
-		inTurn && (len(tools) == 0 || slices.Contains(tools, "check_inbox") || w.noticed == unread.Newest):
-		return 4 * lookAgain, nil // each change pokes the waker sooner
+	case time.Now().Before(w.notBefore):
+		return time.Until(w.notBefore) + time.Millisecond, nil
+	case w.thread == "" || w.request != "" || w.parcel != nil || w.taken != nil || activity == inbox.NeedsYou || sameMail(w.woken, unread),
+		inTurn && (len(tools) == 0 || slices.Contains(tools, "check_inbox") || sameMail(w.noticed, unread)):
+		return again, nil
 	}
-	w.mark, w.ownTurn = inbox.NewID(), ""
 	start := turnStart{ThreadID: w.thread}
 	// A turn of the person's cannot be taken back, so it is not risked on an untried provider.
-	if mail, ok := pack(w.lane, w.mark); ok && !w.rejects && (!inTurn || w.accepts) {
-		start.ToolOutput = &toolOutput{"check_inbox", "mcp__" + strings.ReplaceAll(ServerKey, "-", "_"), mail.text}
-		w.offer, w.offerMark = &mail.offer, w.mark
-	} else {
-		start.Input, w.noticed = []userText{{"text", unread.Notice()}}, unread.Newest
+	if mail, ok := pack(w.lane); ok && !w.rejects && w.refusals < 3 && (!inTurn || w.accepts) {
+		start.ToolOutput, w.parcel = &toolOutput{"check_inbox", "mcp__" + strings.ReplaceAll(ServerKey, "-", "_"), mail.text}, &mail
+	} else if start.Input, w.noticed = []userText{{"text", unread.Notice()}}, unread; !inTurn {
+		w.woken = unread
 	}
-	if w.request("turn/start", start); inTurn {
-		return 4 * lookAgain, nil // Esc drops what waits to join a turn
-	}
-	w.ownTurn = "?"
-	return 0, nil
+	w.began = !inTurn
+	w.ask("turn/start", start)
+	return again, nil
 }
 
-// request does not wait for the write, which the app server may be slow to take.
-func (w *codexWatch) request(method string, params any) {
+// ask does not wait for the write, which the app server may be slow to take.
+func (w *codexWatch) ask(method string, params any) {
+	w.request, w.turn = ourRequests+inbox.NewID(), ""
 	message, _ := compactJSON(struct {
 		ID     string `json:"id"`
 		Method string `json:"method"`
 		Params any    `json:"params"`
-	}{ourRequests + w.mark, method, params})
+	}{w.request, method, params})
 	send := w.connection.send
 	go func() { _ = send([]byte(message)) }() // if it fails, the connection ends
 }
 
 func (w *codexWatch) answered(m appMessage) {
-	if string(m.ID) != `"`+ourRequests+w.mark+`"` {
+	if string(m.ID) != `"`+w.request+`"` {
 		return
 	}
-	if w.mark = ""; m.Error != nil && w.offer != nil {
-		w.offer, w.rejects = nil, w.ownTurn != "" && !w.accepts // a Codex that knows no toolOutput
-		w.reminded.Store(w.ownTurn != "" && w.rejects)
+	result, _ := decode[appParams](m.Result)
+	w.request, w.turn = "", result.Turn.ID
+	if m.Error == nil {
+		w.refusals = 0
+	} else { // as when the conversation is being compacted
+		w.refusals++
+		w.parcel, w.woken, w.notBefore = nil, lane.Unread{}, time.Now().Add(lookAgain<<min(w.refusals, 8))
 	}
 	w.poke()
 }
 
 // tookOutput marks the mail read, now that it is in the conversation.
 func (w *codexWatch) tookOutput(p appParams) {
-	if w.offer == nil || !strings.Contains(string(p.Item.Output), w.offerMark) {
+	if w.parcel == nil || !strings.Contains(string(p.Item.Output), w.parcel.mark) {
 		return
 	}
-	if taken, err := w.lane.Accept(*w.offer); err == nil {
-		w.taken = &taken
+	taken, err := w.lane.Accept(w.parcel.Offer)
+	if err != nil || taken.Messages == 0 { // or else it would be carried again at once, and for ever
+		w.notBefore = time.Now().Add(time.Minute)
 	}
-	if w.offer = nil; w.ownTurn != "" {
-		w.ownTurn = p.TurnID
-	}
+	w.changeHops(func(h *hops) { h.took(w.parcel.Hops) })
+	w.carried, w.lapsed = w.parcel.Offer, false
+	w.parcel, w.taken = nil, &taken
 }
 
 func (w *codexWatch) modelSpoke() {
+	if w.lapsed {
+		_, _ = w.lane.Accept(w.carried) // or else it comes again
+		w.lapsed = false
+	}
 	if w.taken != nil {
 		w.taken, w.accepts = nil, true
+		w.poke()
 	}
 	w.onTrial = false
 }
@@ -126,19 +148,35 @@ func (w *codexWatch) turnEnded(p appParams) {
 	switch {
 	case refused && w.taken != nil:
 		_ = w.taken.PutBack() // or else check_inbox with last shows it
-		if w.rejects, w.onTrial = true, true; w.ownTurn != "" {
+		if w.rejects, w.onTrial = true, true; w.began {
 			// The output must leave the conversation, or it would fail every later request too.
-			w.mark = inbox.NewID()
-			w.request("thread/revert", struct {
+			w.ask("thread/revert", struct {
 				ThreadID string `json:"threadId"`
 				Before   string `json:"beforeTurnId"`
-			}{w.thread, w.ownTurn})
+			}{w.thread, p.Turn.ID})
 		}
+	case p.Turn.Status == "failed" && w.taken != nil:
+		// No model has had it. A reminder, or the person, tries again.
+		w.lapsed = w.taken.PutBack() == nil
+		w.woken, _ = waiting(w.lane)
 	case refused && w.onTrial:
 		w.rejects, w.onTrial = false, false // it fails without our output too
-	case w.offer != nil && w.mark == "" && p.Turn.Status != "completed":
-		w.offer = nil
-		w.reminded.Store(p.Turn.Status == "interrupted")
+	case w.parcel != nil && w.turn == p.Turn.ID:
+		if w.parcel = nil; w.began { // it may fail again in the same way
+			w.notBefore = time.Now().Add(time.Second)
+			w.rejects = w.rejects || p.Turn.Status != "interrupted" && !w.accepts
+		}
+	case p.Turn.Status == "completed" && w.request == "" && w.parcel == nil:
+		w.remind()
 	}
 	w.taken = nil
+}
+
+// remind begins a turn if the last one has left an ask open.
+func (w *codexWatch) remind() {
+	if unread, _ := waiting(w.lane); unread.Count == 0 {
+		if text := asks.Remind(w.lane); text != "" {
+			w.ask("turn/start", turnStart{ThreadID: w.thread, Input: []userText{{"text", text}}})
+		}
+	}
 }

@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
 	"sidedoor/lane"
-	"sidedoor/sanitize"
 )
 
 // A codexWatch follows what Codex's terminal and app server say to each other.
@@ -24,6 +23,7 @@ type codexWatch struct {
 	thread     string                    // the conversation that the person is in
 	threads    map[string]inbox.Activity // all that they have had on the screen
 	tools      map[string]string         // that run in the thread now, by item
+	others     map[string]bool           // the other threads that are at work, such as subagents
 	carrying
 }
 
@@ -43,17 +43,19 @@ type appMessage struct {
 }
 
 type appParams struct {
-	ThreadID string       `json:"threadId"`
-	TurnID   string       `json:"turnId"`
-	Trigger  string       `json:"turnTrigger"`
-	Status   threadStatus `json:"status"`
-	Item     struct {
+	ThreadID string `json:"threadId"`
+
+	Trigger string       `json:"turnTrigger"`
+	Status  threadStatus `json:"status"`
+	Item    struct {
 		Type   string         `json:"type"`
 		ID     string         `json:"id"`
+		Server string         `json:"server"`
 		Tool   string         `json:"tool"`
 		Output jsontext.Value `json:"output"`
 	} `json:"item"`
 	Turn struct {
+		ID     string `json:"id"`
 		Status string `json:"status"`
 		Error  struct {
 			Info jsontext.Value `json:"codexErrorInfo"`
@@ -80,13 +82,8 @@ func (s threadStatus) activity() inbox.Activity {
 	return inbox.Busy
 }
 
-func decode[T any](data []byte) (value T, ok bool) {
-	err := json.Unmarshal(data, &value, sanitize.Lenient)
-	return value, err == nil
-}
-
 func newCodexWatch(l *lane.Lane) *codexWatch {
-	w := &codexWatch{waker: newWaker(l), threads: map[string]inbox.Activity{}, tools: map[string]string{}}
+	w := &codexWatch{waker: newWaker(l), threads: map[string]inbox.Activity{}, tools: map[string]string{}, others: map[string]bool{}}
 	w.publish()
 	return w
 }
@@ -98,8 +95,14 @@ func (w *codexWatch) publish() {
 			s.Deaf = "Codex has no conversation open"
 		}
 		s.setActivity(w.threads[w.thread])
+		s.Background = len(w.others)+len(w.tools) > 0
+		s.noteSign()
 	})
 	w.poke()
+}
+
+func (w *codexWatch) changeHops(change func(*hops)) {
+	_ = visitor{w.lane, codexName, relayInstance, true}.visit(func(s *session) { change(&s.Hops) }) // as in publish
 }
 
 func (w *codexWatch) follow(c *codexConnection, thread string) {
@@ -127,9 +130,13 @@ func (w *codexWatch) fromTerminal(c *codexConnection, data []byte) (method strin
 	switch m.Method {
 	case "thread/start", "thread/resume", "thread/fork":
 		c.opening = append(c.opening, string(m.ID))
-	case "turn/start":
-		if isMain && p.Trigger == "user" {
+	case "turn/start", "turn/steer", "thread/compact/start", "review/start":
+		if isMain && (p.Trigger == "user" || m.Method == "turn/steer") {
+			w.changeHops(func(h *hops) { *h = hops{} })
 			w.follow(c, p.ThreadID)
+		}
+		if p.ThreadID == w.thread { // its status will say so only in a moment
+			w.notBefore = time.Now().Add(lookAgain)
 		}
 	case "thread/unsubscribe":
 		if delete(w.threads, p.ThreadID); p.ThreadID == w.thread {
@@ -183,27 +190,37 @@ func (w *codexWatch) opened(c *codexConnection, result []byte) {
 func (w *codexWatch) notified(method string, p appParams) {
 	if _, isMain := w.threads[p.ThreadID]; isMain && method == "thread/status/changed" {
 		w.threads[p.ThreadID] = p.Status.activity()
+	} else if method == "thread/status/changed" {
+		if w.others[p.ThreadID] = true; p.Status.Type != "active" {
+			delete(w.others, p.ThreadID)
+		}
 	}
 	if p.ThreadID != w.thread {
+		w.publish()
 		return
 	}
 	switch item := p.Item; {
 	case method == "thread/status/changed":
 		w.publish()
 	case method == "turn/completed":
-		clear(w.tools)
+		if p.Turn.Status != "completed" { // otherwise they are commands that go on in the background
+			clear(w.tools)
+		}
 		w.turnEnded(p)
-		w.poke()
+		w.publish()
 	case item.Type == "functionCallOutput" && method == "item/completed":
 		w.tookOutput(p)
 	case item.Type == "agentMessage" || item.Type == "reasoning":
 		w.modelSpoke()
-	case !slices.Contains([]string{"commandExecution", "mcpToolCall", "fileChange", "dynamicToolCall", "collabAgentToolCall"}, item.Type):
+	case !slices.Contains([]string{"commandExecution", "mcpToolCall", "fileChange", "dynamicToolCall", "collabAgentToolCall", "webSearch", "imageView"}, item.Type):
 	case method == "item/started":
 		w.modelSpoke()
-		w.tools[item.ID] = item.Tool
-		w.poke()
+		if w.tools[item.ID] = item.Tool; item.Server != ServerKey {
+			w.changeHops(func(h *hops) { *h = hops{} })
+		}
+		w.publish()
 	default:
 		delete(w.tools, item.ID)
+		w.publish()
 	}
 }

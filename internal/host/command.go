@@ -22,8 +22,7 @@ func findHost(name string, command []string) (h *Host, words int) {
 		candidates = command
 	}
 	for at, word := range candidates {
-		// In "npx -p PACKAGE claude", the package is not yet the program.
-		if at > 0 && (command[at-1] == "-p" || command[at-1] == "--package") || strings.Contains(word, "=") && at > 0 {
+		if at > 0 && !mayBeProgram(command[at-1], word) {
 			continue
 		}
 		if i := slices.IndexFunc(hosts, func(h Host) bool { return h.isNamedBy(word) && (name == "" || name == h.name) }); i >= 0 {
@@ -34,6 +33,12 @@ func findHost(name string, command []string) (h *Host, words int) {
 		return &hosts[i], afterScript(command)
 	}
 	return nil, 1
+}
+
+// mayBeProgram rules out a wrapper's own values, as in "npx -p PACKAGE" and "env -C DIR", and files such as claude.md.
+func mayBeProgram(before, word string) bool {
+	return !slices.Contains([]string{"-p", "--package", "-C", "--chdir", "-u", "--unset"}, before) && !strings.Contains(word, "=") &&
+		(strings.HasPrefix(word, "@") || slices.Contains([]string{"", ".exe", ".cmd", ".js"}, filepath.Ext(word)))
 }
 
 // afterScript returns where the arguments begin in a command that names no host.

@@ -8,7 +8,7 @@ var cursor = Host{
 	hooks: []hook{
 		{event: "sessionStart", say: asCursorContext},
 		{event: "postToolUse", say: asCursorContext},
-		{event: "stop", say: func(_, notice string) answer { return answer{Followup: notice} }},
+		{event: "stop", say: func(_, notice string) answer { return answer{Followup: notice} }, endsTurn: true},
 	},
 	config: func(h Host, w Wiring) (text, where string, err error) {
 		type command struct {

@@ -8,7 +8,7 @@ var gemini = Host{
 		{event: "SessionStart", say: asContext},
 		{event: "BeforeAgent", say: asContext},
 		{event: "AfterTool", say: asContext},
-		{event: "AfterAgent", say: byDecision("deny")},
+		{event: "AfterAgent", say: byDecision("deny"), endsTurn: true},
 	},
 	config: func(h Host, w Wiring) (text, where string, err error) {
 		s := w.serverExpanding("${%s}")

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -19,14 +20,17 @@ const maxEvent = 16 << 20
 
 // An Event is what a host says when it runs a hook.
 type Event struct {
-	Name       string `json:"hook_event_name"`
-	Session    string `json:"session_id"`
-	Subagent   string `json:"agent_id"`
-	Continuing bool   `json:"stop_hook_active"`
-	Source     string `json:"source"`
-	Prompt     string `json:"prompt"`
-	ToolUse    string `json:"tool_use_id"`
-	Transcript string `json:"transcript_path"`
+	Name            string         `json:"hook_event_name"`
+	Session         string         `json:"session_id"`
+	Subagent        string         `json:"agent_id"`
+	Continuing      bool           `json:"stop_hook_active"`
+	Source          string         `json:"source"`
+	Prompt          string         `json:"prompt"`
+	Tool            string         `json:"tool_name"`
+	BackgroundTasks []struct{}     `json:"background_tasks"`
+	Crons           []struct{}     `json:"session_crons"`
+	ToolUse         string         `json:"tool_use_id"`
+	Transcript      jsontext.Value `json:"transcript_path"` // null if the conversation is not kept
 	// Cursor's words for how a turn ended.
 	Loops  int    `json:"loop_count"`
 	Status string `json:"status"`
@@ -56,7 +60,8 @@ type hook struct {
 	// say is nil if the host takes no words for its model at this event.
 	say func(event, notice string) answer
 	// watches is set if the host can be asked here to watch the inbox.
-	watches bool
+	watches  bool
+	endsTurn bool
 }
 
 // An answer is a hook's output, in the keys of all hosts together.
@@ -90,7 +95,9 @@ func (h Host) Ring(l *lane.Lane, event Event, out io.Writer) error {
 	}
 	hook, hear := h.hooks[i], h.hear
 	if hear == nil {
-		hear = unreadNotice
+		if hear = unreadNotice; hook.endsTurn {
+			hear = lastWord
+		}
 	}
 	notice, err := hear(l, event)
 	var a answer
@@ -128,7 +135,7 @@ func (h Host) WakeNotice(l *lane.Lane, event Event) (string, error) {
 // AwaitServer gives the lane's server a few seconds to connect, if mail waits.
 // Woken sooner, the model would be told of check_inbox and not yet have it.
 func AwaitServer(l *lane.Lane) {
-	if unread, _ := l.Unread(); unread.Count == 0 {
+	if unread, _ := waiting(l); unread.Count == 0 {
 		return
 	}
 	for start := time.Now(); !l.Box().Live() && time.Since(start) < 3*time.Second; {
@@ -141,9 +148,18 @@ func unreadNotice(l *lane.Lane, event Event) (string, error) {
 	if event.quiet() {
 		return "", nil
 	}
-	unread, err := l.Unread()
+	unread, err := waiting(l)
 	if err != nil || unread.Count == 0 {
 		return "", err
 	}
 	return unread.Notice(), nil
+}
+
+// lastWord returns what must keep a turn from ending: unread mail or, once, an open ask.
+func lastWord(l *lane.Lane, event Event) (string, error) {
+	notice, err := unreadNotice(l, event)
+	if notice == "" && event.Subagent == "" && event.Status != "aborted" {
+		notice = asks.Remind(l)
+	}
+	return notice, err
 }

@@ -19,6 +19,10 @@ type Link interface {
 	// Caller says who makes a tool call, by the call's _meta. Given none, it
 	// says who the server as a whole works for.
 	Caller(meta jsontext.Value) Caller
+	// Took takes the highest hops of the mail that a read has handed to the
+	// agent. Hops returns the highest since the agent last did work.
+	Took(hops int)
+	Hops() int
 }
 
 // A Caller is the conversation that a tool call comes from.
@@ -35,18 +39,22 @@ type Client struct {
 
 // Connect returns the link to a client, which works until ctx ends.
 func Connect(ctx context.Context, l *lane.Lane, session *lane.Session, client Client) Link {
+	base := plain{session, &ownHops{}}
 	for _, h := range hosts {
 		if h.connect != nil && h.client == client.Name {
-			return h.connect(ctx, plain{session}, l, client)
+			return h.connect(ctx, base, l, client)
 		}
 	}
-	return Plain(session)
+	return base
 }
 
 // Plain returns the link to a host that has nothing but the doorbell.
-func Plain(session *lane.Session) Link { return plain{session} }
+func Plain(session *lane.Session) Link { return plain{session, &ownHops{}} }
 
-type plain struct{ session *lane.Session }
+type plain struct {
+	session *lane.Session
+	hops    *ownHops
+}
 
 func (plain) Rang(sanitize.Kind) {}
 

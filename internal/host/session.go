@@ -2,6 +2,7 @@ package host
 
 import (
 	"reflect"
+	"strings"
 	"time"
 
 	"sidedoor/inbox"
@@ -18,6 +19,10 @@ type session struct {
 	// Announced is the newest mail of which the agent has had a notice.
 	Announced lane.Arrival `json:"announced,omitzero"`
 
+	// Hooked is set once a hook has run: then work is told of, and a post gets its receipt.
+	Hooked bool `json:"hooked,omitzero"`
+	Hops   hops `json:"hops,omitzero"`
+
 	claudeSession
 	codexSession
 }
@@ -25,6 +30,24 @@ type session struct {
 func (s *session) setActivity(activity inbox.Activity) {
 	if s.Activity != activity {
 		s.Activity, s.Since = activity, time.Now().UTC()
+	}
+}
+
+// noteSign records, to the second, that the agent has done something.
+func (s *session) noteSign() {
+	if time.Since(s.Sign).Abs() >= time.Second {
+		s.Sign = time.Now().UTC()
+	}
+}
+
+// hearWork notes any event, and starts the count of hops anew after a tool that
+// is not ours, or a prompt that is the person's.
+func (s *session) hearWork(e Event, ourPost bool) {
+	s.Hooked = true
+	s.noteSign()
+	ourTool := strings.HasPrefix(strings.ReplaceAll(e.Tool, "_channel", "-channel"), "mcp__"+ServerKey)
+	if e.Name == "PostToolUse" && !ourTool || e.Name == "UserPromptSubmit" && !ourPost && !strings.Contains(e.Prompt, "Sidedoor: ") {
+		s.Hops = hops{}
 	}
 }
 
@@ -41,7 +64,7 @@ type visitor struct {
 // change still runs, so that a full disk silences no lane.
 func (v visitor) visit(change func(*session)) error {
 	box := v.lane.Box()
-	lock, err := box.LockSession()
+	lock, err := box.Session().Lock()
 	if err == nil {
 		defer lock.Release()
 	}
@@ -57,11 +80,11 @@ func (v visitor) visit(change func(*session)) error {
 	if change(&s); err != nil || reflect.DeepEqual(s, before) {
 		return err
 	}
-	return box.SaveSession(s)
+	return box.Session().Save(s)
 }
 
 func loadSession(box inbox.Box) (s session) {
-	if !box.LoadSession(&s) {
+	if !box.Session().Load(&s) {
 		return session{}
 	}
 	return s

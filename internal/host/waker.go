@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/errlog"
 	"sidedoor/internal/frame"
 	"sidedoor/internal/webhook"
@@ -56,9 +57,9 @@ func (w *waker) run(ctx context.Context, wake wakeFunc) {
 		case <-retry:
 		}
 		retry = nil
-		unread, err := w.lane.Unread()
+		unread, err := waiting(w.lane)
 		reminder := w.reminded.Swap(false)
-		if err == nil && unread.Count > 0 && (reminder || unread.Newest != wokenFor.Newest || unread.Count != wokenFor.Count) {
+		if err == nil && unread.Count > 0 && (reminder || !sameMail(unread, wokenFor)) {
 			var again time.Duration
 			if again, err = wake(unread, reminder); again > 0 {
 				retry, unread = time.After(again), lane.Unread{}
@@ -72,20 +73,42 @@ func (w *waker) run(ctx context.Context, wake wakeFunc) {
 // maxCarried is the most that a wake-up carries. Hosts cut longer text, or make it a file.
 const maxCarried = 8 << 10
 
+// waiting returns what a lane should be woken for: its unread mail, unless all of
+// that is quiet, and the notices of its stalled asks.
+func waiting(l *lane.Lane) (lane.Unread, error) {
+	unread, err := l.Unread()
+	if !unread.Wakes() {
+		unread = lane.Unread{}
+	}
+	notices, serial := asks.Untold(l)
+	unread.Count, unread.Newest.Notices = unread.Count+notices, serial
+	return unread, err
+}
+
+func sameMail(a, b lane.Unread) bool {
+	return a.Newest == b.Newest && a.Count-a.Quiet == b.Count-b.Quiet
+}
+
 // A parcel is a page of mail, framed for a wake-up to carry.
 type parcel struct {
-	text  string
-	offer lane.Offer
+	Offer lane.Offer `json:"offer"`
+	Hops  int        `json:"hops"`
+
+	mark, text string
 	// fromPeers is set if every message is from a lane. Anyone may have written the others.
 	fromPeers bool
 }
 
 // pack returns the unread mail, and false if it must be announced instead.
-func pack(l *lane.Lane, mark string) (p parcel, ok bool) {
+func pack(l *lane.Lane) (p parcel, ok bool) {
 	page, offer, err := l.Offer()
-	p = parcel{frame.Page(page, mark, false), offer, true}
+	if notices, _ := asks.Untold(l); err != nil || len(page.Messages) == 0 || notices > 0 {
+		return p, false
+	}
+	p = parcel{Offer: offer, Hops: asks.HopsOf(page.Messages), mark: inbox.NewID(), fromPeers: true}
+	p.text = frame.Page(page, p.mark, false) + asks.StandingOf(l).Text()
 	for _, message := range page.Messages {
 		p.fromPeers = p.fromPeers && inbox.IsName(message.From()) && message.From() != string(webhook.Sender)
 	}
-	return p, err == nil && len(page.Messages) > 0 && len(p.text) <= maxCarried
+	return p, len(p.text) <= maxCarried
 }

@@ -174,6 +174,24 @@ func (w World) Status(lane string) Row {
 	return Row{}
 }
 
+// A Debt is one entry of a lane's "owes".
+type Debt struct{ Holder, ID, From, Stalled string }
+
+// Debts returns every open ask, as "sidedoor lanes" lists them.
+func (w World) Debts() (debts []Debt) {
+	w.Helper()
+	for _, row := range Lines[struct {
+		Lane string
+		Owes []Debt
+	}](w.T, w.OK("lanes", "--json")) {
+		for _, debt := range row.Owes {
+			debt.Holder = row.Lane
+			debts = append(debts, debt)
+		}
+	}
+	return debts
+}
+
 // States returns the state of each line in a lane's log.
 func (w World) States(lane string) (states []string) {
 	w.Helper()

@@ -103,13 +103,20 @@ type Receipt struct {
 	OK                        bool
 	To                        string `json:"delivered_to"`
 	From                      string `json:"from_lane"`
+	ReplyTo                   string `json:"reply_to"`
 	Inbox, ID, State, Warning string
 }
 
 // Send sends a text that must be stored.
-func (s *Server) Send(target, text string) (r Receipt) {
+func (s *Server) Send(target, text string) Receipt {
 	s.w.Helper()
-	require.NoError(s.w, json.Unmarshal([]byte(s.Tool("send_to_lane", mcpclient.Send{Target: target, Text: text})), &r))
+	return s.Post(mcpclient.Send{Target: target, Text: text})
+}
+
+// Post sends a message that must be stored.
+func (s *Server) Post(message mcpclient.Send) (r Receipt) {
+	s.w.Helper()
+	require.NoError(s.w, json.Unmarshal([]byte(s.Tool("send_to_lane", message)), &r))
 	require.True(s.w, r.OK)
 	return r
 }

@@ -54,6 +54,7 @@ type Send struct {
 	Text    string         `json:"text"`
 	Meta    jsontext.Value `json:"meta,omitzero"`
 	ReplyTo string         `json:"reply_to,omitzero"`
+	Kind    string         `json:"kind,omitzero"`
 }
 
 // Check holds the arguments of check_inbox.

@@ -6,11 +6,13 @@ import (
 	"fmt"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 )
 
 // Forget removes a lane's files. It refuses a live lane and, unless forced, one
-// with unread mail. Mail that is sent meanwhile starts a new inbox.
+// with unread mail or an open ask. Mail that is sent meanwhile starts a new inbox.
 func Forget(ctx context.Context, box inbox.Box, force bool) error {
 	files, err := box.Files()
 	if err != nil {
@@ -18,6 +20,10 @@ func Forget(ctx context.Context, box inbox.Box, force bool) error {
 	}
 	if files.None() {
 		return fmt.Errorf("lane %s has no files in %s; 'sidedoor lanes' lists those that have", box.Lane, box.Folder)
+	}
+	owed := asks.Look(box.Folder, 0).Owed(box.Lane) // as in Lane
+	if len(owed) > 0 && !force && !box.Live() {
+		return fmt.Errorf("lane %s has %s open; answer or withdraw that first, or add --force", box.Lane, words.Plural(len(owed), "ask"))
 	}
 	if !force { // before the claim, which would make the lane look live
 		if err := checkUnread(box); err != nil {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
+	"sidedoor/internal/words"
 	"sidedoor/lane"
 )
 
@@ -37,8 +39,10 @@ func Lane(ctx context.Context, box inbox.Box, keep time.Duration) (r Result, err
 	if err != nil {
 		return r, err
 	}
+	// This also lets every holder see the answers here, before any are deleted.
+	owed := asks.Look(box.Folder, 0).Owed(box.Lane)
 	if size, _, _ := box.Stat(); size > 0 {
-		if r.Left = whyLeave(m, files); r.Left == nil {
+		if r.Left = whyLeave(m, files, owed); r.Left == nil {
 			r.SetAside, r.Left = setAside(ctx, m)
 		}
 	}
@@ -57,7 +61,10 @@ func Lane(ctx context.Context, box inbox.Box, keep time.Duration) (r Result, err
 	return r, errors.Join(err, files.RemoveLeftovers(leftoverAge))
 }
 
-func whyLeave(m *lane.Mailbox, files inbox.Files) error {
+func whyLeave(m *lane.Mailbox, files inbox.Files, owed []asks.Debt) error {
+	if len(owed) > 0 {
+		return fmt.Errorf("it has %s open", words.Plural(len(owed), "ask"))
+	}
 	if path := files.OthersCursor(); path != "" {
 		return fmt.Errorf("another program keeps its place in it, in %s; remove that file if the program is gone", path)
 	}

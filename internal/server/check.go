@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/frame"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
@@ -40,6 +41,11 @@ func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller host.Caller) e
 			s.guests[caller.Name] = &lane.Guest{}
 		}
 		options.Guest = s.guests[caller.Name]
+	} else {
+		options.Until = func() bool {
+			notices, _ := asks.Untold(s.Lane)
+			return notices > 0
+		}
 	}
 	ctx, end := s.reads.begin(s.open, id)
 	s.work.Go(func() { end(s.read(ctx, id, options)) })
@@ -47,7 +53,7 @@ func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller host.Caller) e
 }
 
 func (s *server) read(ctx context.Context, id jsonrpc.ID, options lane.ReadOptions) lane.Taken {
-	answered := false
+	answered, marking := false, false
 	answer := func(result toolResult) error {
 		answered = true
 		if errors.Is(context.Cause(ctx), errCancelled) || s.running.Err() != nil || s.orphaned() {
@@ -60,11 +66,26 @@ func (s *server) read(ctx context.Context, id jsonrpc.ID, options lane.ReadOptio
 		return err
 	}
 	taken, err := s.Lane.Read(ctx, options, func(page lane.Page) error {
+		s.marking.take() // a read has one page
+		marking = true
+		text := frame.Page(page, inbox.NewID(), options.Last > 0)
 		if options.Guest != nil {
-			page.Notes = append(page.Notes, guestNote)
+			return answer(textResult(text + "\nNote: " + guestNote + "."))
 		}
-		return answer(textResult(frame.Page(page, inbox.NewID(), options.Last > 0)))
+		if options.Last > 0 {
+			return answer(textResult(text))
+		}
+		standing := asks.StandingOf(s.Lane)
+		s.link.Took(asks.HopsOf(page.Messages)) // before the agent can answer
+		err := answer(textResult(text + standing.Text()))
+		if err == nil {
+			standing.Told()
+		}
+		return err
 	})
+	if marking {
+		s.marking.release()
+	}
 	switch {
 	case err == nil || errors.Is(err, errCancelled):
 	case !answered:

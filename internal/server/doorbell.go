@@ -1,6 +1,7 @@
 package server
 
 import (
+	"sidedoor/internal/asks"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/sanitize"
 )
@@ -18,8 +19,15 @@ func (s *server) Listening() error {
 		return errOrphaned
 	}
 	s.parentCheck.Reset(parentCheckEvery) // while the polls come, no other timer need wake an idle lane
-	s.link.Poll()
-	return nil
+	defer s.link.Poll()
+	if !s.session.Owns() {
+		s.watch = nil
+		return nil
+	}
+	if s.watch == nil {
+		s.watch = asks.NewWatch(s.Lane)
+	}
+	return s.watch.Poll(s.Push)
 }
 
 // Push writes doorbells to the host.
@@ -30,6 +38,9 @@ func (s *server) Push(bells []sanitize.Doorbell) error {
 	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)
 	if err == nil {
 		s.link.Rang(bells[0].Kind)
+	}
+	if s.watch != nil && bells[0].Kind != sanitize.Stall {
+		s.watch.Rang()
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 )
@@ -66,6 +67,9 @@ func (s *server) handle(req request) error {
 func (s *server) initialize(req request) error {
 	first := s.session != nil && !s.greeted
 	if first {
+		if s.session.Owns() {
+			s.watch = asks.NewWatch(s.Lane)
+		}
 		s.link, s.greeted = host.Connect(s.open, s.Lane, s.session, host.Client{Name: req.Params.Client.Name, Stdin: s.In}), true
 	}
 	result := initializeResult{ProtocolVersion: revisions[0], Instructions: s.instructions()}

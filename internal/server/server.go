@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
@@ -37,8 +38,10 @@ type server struct {
 	in      *jsonrpc.Reader[params]
 	out     *jsonrpc.Writer
 	session *lane.Session // nil when send-only
-	link    host.Link     // likewise
+	link    host.Link
 	guests  map[string]*lane.Guest
+	sender  asks.Sender
+	watch   *asks.Watch // nil for a guest; once ringing has begun, it is the ringer's
 
 	parent      int
 	parentCheck *time.Ticker
@@ -49,6 +52,7 @@ type server struct {
 	stop          context.CancelCauseFunc
 
 	reading, handling turn           // at the input, and at a request
+	marking           turn           // from when a read is answered until its mail is marked
 	work              sync.WaitGroup // what requests have left running
 	greeted           bool
 	reads             reads
@@ -69,9 +73,11 @@ func Run(ctx context.Context, o Options) (err error) {
 	s := &server{
 		Options: o, in: jsonrpc.NewReader[params](o.In, inbox.ErrTooLarge.Error()), out: jsonrpc.NewWriter(o.Out),
 		parent: os.Getppid(), parentCheck: time.NewTicker(parentCheckEvery),
-		reading: make(turn, 1), handling: make(turn, 1), reads: reads{byID: map[jsonrpc.ID]*read{}},
+		reading: make(turn, 1), handling: make(turn, 1), marking: make(turn, 1), reads: reads{byID: map[jsonrpc.ID]*read{}},
 	}
 	defer s.parentCheck.Stop()
+	s.sender.Lane = o.Lane
+	s.link = host.Plain(nil)
 	if o.Lane.Receives() {
 		if s.session, err = o.Lane.Join(); err != nil {
 			return err

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/internal/words"
@@ -19,12 +21,14 @@ import (
 
 // arguments are those of all tools together.
 type arguments struct {
-	Target      string        `json:"target"`
-	Text        sanitize.Text `json:"text"`
-	Meta        inbox.Meta    `json:"meta"`
-	ReplyTo     string        `json:"reply_to"`
-	WaitSeconds float64       `json:"wait_seconds"`
-	Last        float64       `json:"last"` // JSON has no integers: 3.0 is 3
+	Target      string                    `json:"target"`
+	Text        sanitize.Text             `json:"text"`
+	Meta        inbox.Meta                `json:"meta"`
+	ReplyTo     string                    `json:"reply_to"`
+	Kind        string                    `json:"kind"`
+	WaitSeconds float64                   `json:"wait_seconds"`
+	Last        float64                   `json:"last"` // JSON has no integers: 3.0 is 3
+	Unknown     map[string]jsontext.Value `json:",embed"`
 }
 
 // A toolResult is only ever text: given structuredContent, Claude Code shows
@@ -78,6 +82,21 @@ func wrongType(argument string) error {
 	return errors.New(argument + " must be a string")
 }
 
+// unknownToSend warns of the arguments that a send has ignored.
+func (a arguments) unknownToSend() string {
+	names := slices.Sorted(maps.Keys(a.Unknown))
+	if a.WaitSeconds != 0 {
+		names = append(names, "wait_seconds")
+	}
+	if a.Last != 0 {
+		names = append(names, "last")
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("These arguments are unknown, and were ignored: %.80q. The tool takes target, text, kind, reply_to and meta.", names[:min(len(names), 20)])
+}
+
 type severalResult struct {
 	OK      bool           `json:"ok"`
 	Results []lane.Receipt `json:"results"`
@@ -88,9 +107,25 @@ func (s *server) send(args arguments) toolResult {
 	if err != nil {
 		return errorResult(err)
 	}
-	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo})
+	kind, err := inbox.ParseKind(args.Kind)
 	if err != nil {
 		return errorResult(err)
+	}
+	// This may answer what the agent has just read.
+	s.marking.take()
+	s.marking.release()
+	hops := s.link.Hops() + 1
+	if s.Lane.Name == lane.Human {
+		hops = 0
+	}
+	receipts, err := s.sender.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: kind}, hops)
+	if err != nil {
+		return errorResult(err)
+	}
+	if warning := args.unknownToSend(); warning != "" {
+		for i := range receipts {
+			receipts[i].Warning = strings.TrimSpace(receipts[i].Warning + " " + warning)
+		}
 	}
 	failed := slices.ContainsFunc(receipts, func(r lane.Receipt) bool { return !r.OK })
 	var body any = &receipts[0]
@@ -118,6 +153,7 @@ func (s *server) listLanes(caller host.Caller) toolResult {
 	if caller.Guest {
 		text.WriteString(guestInstructions)
 	}
+	survey := asks.Look(s.Lane.Folder, s.Lane.StallAfter)
 	for _, status := range roster {
 		fmt.Fprintf(&text, "\n%s: %s, ", status.Lane, status.State)
 		if status.Err != nil {
@@ -130,6 +166,9 @@ func (s *server) listLanes(caller host.Caller) toolResult {
 		fmt.Fprintf(&text, "%s unread", status.Unread)
 		if status.Unread.Count > 0 {
 			fmt.Fprintf(&text, ", age of oldest %s", status.Unread.Age())
+		}
+		if owes := asks.Summary(survey.Owed(status.Lane)); owes != "" {
+			text.WriteString("; owes " + owes)
 		}
 		if status.Presence.Deaf != "" {
 			text.WriteString("; cannot be woken: " + status.Presence.Deaf)

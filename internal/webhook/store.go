@@ -87,6 +87,8 @@ func describe(event string, body []byte) (text string, whole bool) {
 	switch content := bytes.TrimPrefix(body, []byte("\ufeff")); {
 	case !utf8.Valid(content) || len(content) == 0:
 		return fmt.Sprintf("%d bytes that are not UTF-8 text", len(body)), false
+	case len(bytes.TrimSpace(content)) == 0:
+		return fmt.Sprintf("%d bytes of white space", len(body)), false
 	case len(content) > maxInline:
 		return fmt.Sprintf("%d bytes, beginning: %s", len(body), brief(string(content[:maxInline]))), false
 	default:

@@ -2,8 +2,10 @@
 package words
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -29,4 +31,18 @@ func Age(t time.Time) string {
 	default:
 		return strconv.Itoa(int(d/(24*time.Hour))) + "d"
 	}
+}
+
+// ParseDuration reads a time such as 5m or 7d, in which a bare number means seconds.
+func ParseDuration(s string) (time.Duration, error) {
+	if days, err := strconv.ParseFloat(strings.TrimSuffix(s, "d"), 64); err == nil && strings.HasSuffix(s, "d") {
+		s = strconv.FormatFloat(24*days, 'f', -1, 64) + "h"
+	} else if err == nil {
+		s += "s"
+	}
+	d, err := time.ParseDuration(s)
+	if err != nil || d < 0 {
+		return 0, errors.New("give a time such as 30s, 5m, 1h or 7d")
+	}
+	return d, nil
 }

@@ -1,0 +1,223 @@
+// Package asks follows who has the baton. An ask stays open until its holder
+// answers it or hands it on, or its asker withdraws it; if it stalls, the asker
+// is told why.
+//
+// Whether an ask is open follows from the inboxes alone. So no kill can drop one
+// or open it again, and a script's lines count like any others.
+package asks
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+const (
+	// MaxOpen is the most asks that one lane may owe.
+	MaxOpen = 10_000
+	maxID   = 200
+	// maxSkew is how far the clocks of two machines may differ.
+	maxSkew = 10 * time.Minute
+	// worthSaving is how many bytes a ledger may go through again, to spare a write.
+	worthSaving = 32 << 10
+)
+
+// An Ask is a message that its target, the holder, must answer.
+type Ask struct {
+	ID    string     `json:"id"`
+	From  inbox.Name `json:"from"`
+	Since time.Time  `json:"since"`
+	// Untimed is set if Since is only when the line was found.
+	Untimed bool         `json:"untimed,omitzero"`
+	Spot    lane.Spot    `json:"spot"`
+	Labels  inbox.Labels `json:"labels"`
+	// Reminded is when a turn of the holder's first ended with it open.
+	Reminded time.Time `json:"reminded,omitzero"`
+}
+
+// firstAsker returns the lane that waits for the work in the end.
+func (a Ask) firstAsker() inbox.Name { return cmp.Or(inbox.Name(a.Labels.Origin), a.From) }
+
+// isClosedBy takes a reply of the holder's. An ask back to the first asker is a
+// question; to any other lane, it hands the work on.
+func (a Ask) isClosedBy(to inbox.Name, kind inbox.Kind) bool {
+	return kind == inbox.Plain || kind == inbox.Ask && to != a.firstAsker()
+}
+
+// A ledger lists one holder's open asks, as far as it has gone through the
+// inboxes. If it is lost, it is made again from them.
+type ledger struct {
+	Open []Ask `json:"open"`
+	// Asked is its place in the holder's inbox, and Answered in each lane's.
+	// Those stand still while nothing is open.
+	Asked    lane.Place                `json:"asked"`
+	Answered map[inbox.Name]lane.Place `json:"answered,omitempty"`
+	// Newest is the time of the newest ask so far.
+	Newest time.Time `json:"newest,omitzero"`
+	// Withdrawn are the times of the last few copies of a send that were.
+	Withdrawn []time.Time `json:"withdrawn,omitzero"`
+	// Sign is when the holder last read or sent mail while it owed any.
+	Sign time.Time `json:"sign,omitzero"`
+	// Saves shows whether another process has saved it meanwhile.
+	Saves int `json:"saves"`
+}
+
+func loadLedger(box inbox.Box) (l ledger) {
+	if !box.Asks().Load(&l) {
+		l = ledger{}
+	}
+	if l.Answered == nil {
+		l.Answered = map[inbox.Name]lane.Place{}
+	}
+	return l
+}
+
+// ledgerOf returns a holder's ledger, brought up to date.
+func ledgerOf(m *lane.Mailbox) (ledger, error) {
+	l := loadLedger(m.Box)
+	saves := l.Saves
+	passed, changed, err := l.catchUp(m)
+	if err != nil || !changed && passed < worthSaving {
+		return l, err
+	}
+	if lock, err := m.Box.Asks().Lock(); err == nil { // unsaved, the next look is only slower
+		defer lock.Release()
+		if l.Saves++; loadLedger(m.Box).Saves == saves {
+			_ = m.Box.Asks().Save(l)
+		}
+	}
+	return l, nil
+}
+
+// changeLedger notes something that the inboxes do not say.
+func changeLedger(m *lane.Mailbox, change func(*ledger)) error {
+	lock, err := m.Box.Asks().Lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	l := loadLedger(m.Box)
+	if _, _, err := l.catchUp(m); err != nil {
+		return err
+	}
+	change(&l)
+	l.Saves++
+	return m.Box.Asks().Save(l)
+}
+
+// catchUp goes through what has been written since, and says how many bytes that was.
+func (l *ledger) catchUp(m *lane.Mailbox) (passed int64, changed bool, err error) {
+	before, asked := slices.Clone(l.Open), l.Asked
+	if err = l.takeAsks(m); err == nil && len(l.Open) > 0 {
+		var replies []reply
+		replies, passed, err = l.findReplies(m.Box)
+		// Again, so that every reply that was found has its ask.
+		if err = cmp.Or(err, l.takeAsks(m)); err == nil {
+			l.close(replies)
+		}
+	}
+	changed = len(before)+len(l.Open) > 0 && !reflect.DeepEqual(before, l.Open) || asked.Edition != l.Asked.Edition
+	return passed + l.Asked.Offset - asked.Offset, changed, err
+}
+
+func (l *ledger) takeAsks(m *lane.Mailbox) (err error) {
+	was, newest := l.Asked, l.Newest
+	l.Asked, err = m.Since(l.Asked, `"kind"`, func(spot lane.Spot, message inbox.Message) {
+		from := inbox.Name(message.From())
+		if message.Kind == inbox.Cancel {
+			l.withdraw(from, message.ReplyTo())
+		}
+		if message.Kind != inbox.Ask || message.ID == "" || len(message.ID) > maxID || !inbox.IsName(string(from)) || len(l.Open) >= 5*MaxOpen {
+			return // nobody could answer it, or be told that it stalls
+		}
+		ask := Ask{ID: message.ID, From: from, Since: message.Time().UTC(), Spot: spot, Labels: message.Labels}
+		if ask.Untimed = ask.Since.IsZero() || ask.Since.After(time.Now().Add(time.Minute)); ask.Untimed {
+			ask.Since = m.Modified().UTC()
+		}
+		if ask.Labels.Braked = ""; len(ask.Labels.Thread)+len(ask.Labels.Origin) > 2*maxID {
+			ask.Labels = inbox.Labels{}
+		}
+		if again := spot.Edition != was.Edition || spot.Offset < was.Offset; again && !ask.Untimed && !ask.Since.After(newest) {
+			// The inbox was edited, and is read from its top. So must the answers be.
+			clear(l.Answered)
+			if i := slices.IndexFunc(l.Open, func(a Ask) bool { return a.ID == ask.ID && a.Since.Equal(ask.Since) }); i >= 0 {
+				l.Open[i].Spot = spot
+				return
+			}
+		} else if !ask.Untimed {
+			l.Newest = latest(l.Newest, ask.Since)
+		}
+		l.Open = append(l.Open, ask)
+	})
+	return err
+}
+
+func (l *ledger) withdraw(from inbox.Name, id string) {
+	if i := slices.IndexFunc(l.Open, func(a Ask) bool { return a.ID == id && a.From == from }); i >= 0 {
+		if l.Open[i].Labels.Copies > 0 {
+			l.Withdrawn = append(l.Withdrawn[max(0, len(l.Withdrawn)-9):], l.Open[i].Since)
+		}
+		l.Open = slices.Delete(l.Open, i, i+1)
+	}
+}
+
+// A reply is a message of the holder's that may close an ask.
+type reply struct {
+	id   string
+	to   inbox.Name
+	kind inbox.Kind
+	sent time.Time
+}
+
+func (l *ledger) findReplies(holder inbox.Box) (replies []reply, passed int64, err error) {
+	names, err := lanesOf(holder.Folder)
+	for _, name := range names {
+		box, from := holder.Folder.Box(name), l.Answered[name]
+		m, err := lane.Open(box)
+		if err != nil {
+			continue // doctor tells of it, and its place stands still until it is mended
+		}
+		l.Answered[name], _ = m.Since(from, `"`+inbox.KeyReplyTo+`"`, func(_ lane.Spot, message inbox.Message) {
+			if message.From() == string(holder.Lane) {
+				replies = append(replies, reply{message.ReplyTo(), name, sentAs(message), message.Time()})
+			}
+		})
+		passed += max(0, l.Answered[name].Offset-from.Offset)
+		m.Close()
+	}
+	return replies, passed, err
+}
+
+// close lets each reply close one ask. Scripts use an id again, or each other's.
+func (l *ledger) close(replies []reply) {
+	byID, closed := map[string][]int{}, make([]bool, len(l.Open))
+	for i, ask := range l.Open {
+		byID[ask.ID] = append(byID[ask.ID], i)
+	}
+	for _, r := range replies {
+		best := -1
+		for _, i := range byID[r.id] {
+			ask := l.Open[i]
+			early := !ask.Untimed && !r.sent.IsZero() && r.sent.Before(ask.Since.Add(-maxSkew))
+			if !closed[i] && !early && ask.isClosedBy(r.to, r.kind) && (best < 0 || ask.From == r.to && l.Open[best].From != r.to) {
+				best = i
+			}
+		}
+		if best >= 0 {
+			closed[best] = true
+		}
+	}
+	var open []Ask
+	for i, ask := range l.Open {
+		if !closed[i] {
+			open = append(open, ask)
+		}
+	}
+	l.Open = open
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -1,0 +1,163 @@
+package asks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+	"sidedoor/tailer"
+)
+
+// deadlockTime lets every shell in a ring see it before the first one leaves.
+const deadlockTime = 3 * tailer.PollInterval
+
+// Unanswered is how a wait ends if some answers have not come. It says whose, and why.
+type Unanswered string
+
+func (u Unanswered) Error() string { return string(u) }
+
+// An awaited is one copy of the ask.
+type awaited struct {
+	lane.Receipt
+	answered, closed bool
+	why              string // it has not come; the words follow "which"
+	hopeless         bool
+	deadlocked       time.Time
+}
+
+type waiter struct {
+	lane    *lane.Lane
+	copies  []*awaited
+	deliver func(inbox.Message) error
+	looked  time.Time
+}
+
+// Wait hands deliver the answer to each copy of an ask. It ends with ctx, or as
+// soon as no other answer can come.
+func Wait(ctx context.Context, l *lane.Lane, replies lane.Replies, sent []lane.Receipt, deliver func(inbox.Message) error) error {
+	w := &waiter{lane: l, deliver: deliver}
+	for _, receipt := range sent {
+		if receipt.OK {
+			w.copies = append(w.copies, &awaited{Receipt: receipt})
+		}
+	}
+	if len(w.copies) == 0 {
+		return errors.New("no message was stored, so no reply can come; send it again")
+	}
+	if lock, err := l.Box().AwaitReply(); err == nil { // without it, a deadlock only runs to its time
+		defer lock.Release()
+	}
+	if err := replies.Follow(ctx, w.hear, w.step); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return w.outcome()
+}
+
+func (w *waiter) hear(e lane.Entry) error {
+	m := e.Message
+	if m.Kind == inbox.Cancel || sentAs(m) == inbox.FYI {
+		return nil
+	}
+	i := slices.IndexFunc(w.copies, func(c *awaited) bool { return !c.answered && c.ID == m.ReplyTo() && string(c.To) == e.From })
+	if i < 0 && sentAs(m) == inbox.Plain && (m.Thread != "" || m.ReplyTo() != "") {
+		// From whoever has the work now, if it was handed on.
+		w.look()
+		if !slices.ContainsFunc(w.copies, func(c *awaited) bool { return string(c.To) == e.From && c.ID == m.ReplyTo() }) {
+			i = slices.IndexFunc(w.copies, func(c *awaited) bool { return !c.answered && c.closed && w.isAbout(m, c) })
+		}
+	}
+	if i < 0 {
+		return nil
+	}
+	if c := w.copies[i]; sentAs(m) == inbox.Ask {
+		c.why, c.hopeless = "asks something first", true
+	} else {
+		c.answered = true
+	}
+	return w.deliver(m)
+}
+
+func (w *waiter) isAbout(m inbox.Message, c *awaited) bool {
+	return m.ReplyTo() == c.ID || m.Thread != "" && m.Thread == cmp.Or(c.Thread, c.ID)
+}
+
+func (w *waiter) step() error {
+	canCome := func(c *awaited) bool { return !c.answered && !c.hopeless }
+	if slices.ContainsFunc(w.copies, canCome) && time.Since(w.looked) >= tailer.PollInterval/2 {
+		w.look()
+	}
+	if slices.ContainsFunc(w.copies, canCome) {
+		return nil
+	}
+	return tailer.Done
+}
+
+// look finds out why each answer has not come, and whether it still can.
+func (w *waiter) look() {
+	l := w.lane
+	survey := Look(l.Folder, l.StallAfter)
+	w.looked = time.Now()
+	own, err := l.Mailbox()
+	if err != nil {
+		return // the wait itself fails on it
+	}
+	defer own.Close()
+	stuck := survey.stuck(l.Folder)
+	for _, c := range w.copies {
+		if c.answered || c.hopeless {
+			continue
+		}
+		i := slices.IndexFunc(survey.Debts, func(d Debt) bool { return d.Holder == c.To && d.ID == c.ID })
+		if c.closed = i < 0; c.closed {
+			c.why, c.deadlocked = "has handed it on, or no longer holds it", time.Time{}
+			continue
+		}
+		d := survey.Debts[i]
+		if c.deadlocked.IsZero() && slices.Contains(stuck[l.Name], c.To) && stuck.reaches(c.To, l.Name) {
+			c.deadlocked = time.Now()
+		}
+		switch {
+		case d.Cause == Blocked:
+			c.why, c.hopeless = "blocks "+string(l.Name), true
+		case !own.Admits(c.To):
+			c.why, c.hopeless = "is blocked by the allowlist of "+string(l.Name), true
+		case !c.deadlocked.IsZero():
+			c.why = fmt.Sprintf("is itself waiting for %s: you wait on each other, so read and answer first", l.Name)
+			c.hopeless = time.Since(c.deadlocked) >= deadlockTime
+		default:
+			c.why, c.hopeless = cmp.Or(d.Cause.Explain(), "has not answered yet"), d.Stalled == Offline
+		}
+	}
+}
+
+// stuck is waits for the unread asks of lanes that do nothing but wait.
+func (s Survey) stuck(folder inbox.Folder) waits {
+	w := Survey{Debts: s.where(func(d Debt) bool { return d.Delivery.Unread() })}.waits()
+	for asker := range w {
+		if !folder.Box(asker).AwaitsReply() {
+			delete(w, asker)
+		}
+	}
+	return w
+}
+
+func (w *waiter) outcome() error {
+	answered, missing := 0, []string(nil)
+	for _, c := range w.copies {
+		if c.answered {
+			answered++
+		} else {
+			missing = append(missing, fmt.Sprintf("none from %s, which %s", c.To, cmp.Or(c.why, "has not answered yet")))
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return Unanswered(fmt.Sprintf("answers: %d of %d; %s", answered, len(w.copies), strings.Join(missing, "; ")))
+}

@@ -1,0 +1,88 @@
+package lane
+
+import (
+	"bytes"
+
+	"sidedoor/inbox"
+)
+
+// A Place is a point in a lane's mail that holds even after its inbox was set aside.
+type Place struct {
+	Edition int `json:"edition,omitzero"`
+	inbox.Cursor
+}
+
+// A Spot is where one line stands.
+type Spot struct {
+	Edition int   `json:"edition,omitzero"`
+	Offset  int64 `json:"offset"`
+	Size    int   `json:"size"`
+}
+
+// Since shows visit each message after a place whose line holds some word, and
+// returns the place at the end. It parses no other line. It shows blocked ones
+// too, whose text must go no further.
+func (m *Mailbox) Since(from Place, word string, visit func(Spot, inbox.Message)) (Place, error) {
+	if from.Edition < m.read.Edition {
+		err := m.inPrevious(func(old *Mailbox) (err error) {
+			if old.read.Edition >= from.Edition {
+				_, err = old.Since(from, word, visit)
+			}
+			return err
+		})
+		if err != nil {
+			return from, err
+		}
+	}
+	if from.Edition != m.read.Edition {
+		from = Place{Edition: m.read.Edition}
+	}
+	wanted := []byte(word)
+	stop, err := m.file.Scan(from.Cursor, func(line inbox.Line) bool {
+		if m.holds(line) && bytes.Contains(line.Text, wanted) {
+			visit(Spot{m.read.Edition, line.Offset, line.Size}, inbox.Parse(line.Text))
+		}
+		return true
+	})
+	if err != nil {
+		return from, err
+	}
+	return Place{from.Edition, stop.Cursor}, nil
+}
+
+// DeliveryAt returns the state of a sender's line, and whether it was ever rung.
+// One in an earlier inbox can no longer be read, and counts as read.
+func (m *Mailbox) DeliveryAt(spot Spot, sender string) (_ Delivery, rung bool) {
+	if spot.Edition != m.read.Edition {
+		return Read, false
+	}
+	_, rung = m.rung.Done.Find(spot.Offset, sender)
+	return m.delivery(spot.Offset, sender), rung
+}
+
+// Find returns the latest message with an id, if the lane may see one.
+func (m *Mailbox) Find(id string) (found inbox.Message, ok bool) {
+	wanted := []byte(id)
+	isIt := func(in *Mailbox, line inbox.Line) bool {
+		return bytes.Contains(line.Text, wanted) && in.Entry(line).Message.ID == id
+	}
+	_ = m.eachOfLast(1, isIt, func(line inbox.Line) error { // what cannot be read is not found
+		found, ok = inbox.Parse(line.Text), true
+		return nil
+	})
+	return found, ok
+}
+
+// MakeUnread puts back lines that have been read.
+func (m *Mailbox) MakeUnread(spots []Spot) error {
+	return m.change(func() error {
+		for _, spot := range spots {
+			if end := spot.Offset + int64(spot.Size); spot.Edition == m.read.Edition {
+				m.read.Done = m.read.Done.Restore(nil, spot.Offset, end)
+				_ = m.note(inbox.Event{What: inbox.WasPutBack, From: spot.Offset, To: end}) // as in update
+			}
+		}
+		m.read.PutBacks++
+		return nil
+	})
+}
