@@ -123,7 +123,7 @@ func (m Message) Encode() ([]byte, error) {
 	if m.TS != "" {
 		line = appendString(append(line, `,"ts":`...), m.TS)
 	}
-	if line = append(m.Labels.appendJSON(line), '}'); len(line) > MaxLine {
+	if line = append(m.appendJSON(line), '}'); len(line) > MaxLine {
 		return nil, ErrTooLarge
 	}
 	return append(line, '\n'), nil

@@ -128,11 +128,14 @@ func quietLane(dir string) *mcpclient.Client {
 	return c
 }
 
-func timeCommand(dir, line string) float64 {
+func timeCommand(dir, line string) float64 { return timeHook(dir, line, "PostToolUse") }
+
+// timeHook times a command that has an event on its stdin.
+func timeHook(dir, line, event string) float64 {
 	cmd := sidedoor().command(dir, strings.Fields(line)...)
 	cmd.Env = append(cmd.Env, "LANE_NAME=reader")
 	var stderr strings.Builder
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(`{"hook_event_name":"PostToolUse"}`), io.Discard, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(`{"hook_event_name":"`+event+`"}`), io.Discard, &stderr
 	took := ms(func() { _ = cmd.Run() })
 	// Other codes mean "wake", "a finding" or "nothing to read", unless an error comes with them.
 	if !cmd.ProcessState.Success() && strings.HasPrefix(stderr.String(), "sidedoor:") {

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"bytes"
-	"errors"
+
 	"io/fs"
 	"os"
 	"slices"
@@ -12,8 +12,6 @@ import (
 // pipePatience is how long a pipe's reader may stand still. After that the mail
 // counts as read: the reader may be a pager, or be waiting for us to exit.
 const pipePatience = 2 * time.Second
-
-var errPipeClosed = errors.New("the output was closed before its end, so all of it stays unread; to take only some messages, use -n")
 
 // A checkedPipe finds out whether a pipe's reader wanted all that was written.
 // A write alone does not tell: "head" takes a whole buffer and shows two lines.
@@ -44,7 +42,7 @@ func (p *checkedPipe) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// finish writes the last line, and returns errPipeClosed if it was not taken.
+// finish writes the last line, and fails if it was not taken.
 func (p *checkedPipe) finish() error {
 	if len(p.lastLine) == 0 {
 		return nil

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+var errPipeClosed = errors.New("the output was closed before its end, so all of it stays unread; to take only some messages, use -n")
 
 // awaitEmpty waits until a pipe's reader has taken all that is in it. It gives up
 // once the reader has stood still for patience, and fails if the reader has gone.

@@ -64,7 +64,7 @@ var (
 	relay  = regexp.MustCompile(`RELAY (\w+) ([\w ]+)`)
 	do     = regexp.MustCompile(`DO (\w+)`)
 	fail   = regexp.MustCompile(`FAIL (\d+)\w*`)
-	laneOf = regexp.MustCompile(`You are lane (\w+),`)
+	laneOf = regexp.MustCompile(`You are lane (\w+)[,:]`)
 	// Notice matches Sidedoor's notice.
 	Notice = regexp.MustCompile(`Sidedoor: \d+\+? unread`)
 )

@@ -27,8 +27,8 @@ type arguments struct {
 	ReplyTo     string                    `json:"reply_to"`
 	Kind        string                    `json:"kind"`
 	WaitSeconds float64                   `json:"wait_seconds"`
-	Last        float64                   `json:"last"` // JSON has no integers: 3.0 is 3
-	Unknown     map[string]jsontext.Value `json:",embed"`
+	Last        float64                   `json:"last"`   // JSON has no integers: 3.0 is 3
+	Unknown     map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // It knows only encoding/json.
 }
 
 // A toolResult is only ever text: given structuredContent, Claude Code shows
