@@ -15,6 +15,8 @@ type Card struct {
 	PID   int            `json:"pid"` // for people: it means nothing in another pid namespace
 	Since time.Time      `json:"since"`
 	Allow allowlist.List `json:"allow"` // empty for everyone
+	// Shell is set if the lane was launched for a program that is no agent host.
+	Shell bool `json:"shell,omitzero"`
 	// Earlier is set if the lane was last started with no list, after it had one.
 	Earlier *Earlier `json:"earlier,omitzero"`
 	// Remote is set if the lane lives on another machine, and a bridge carries its mail there.

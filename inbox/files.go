@@ -102,3 +102,22 @@ func (f Files) RemoveLeftovers(age time.Duration) (err error) {
 	}
 	return err
 }
+
+// A Fingerprint changes with the files that it was taken of.
+type Fingerprint [3]struct{ size, modified int64 }
+
+// Fingerprint returns one of the lane's mail and its states, and one of its session.
+func (b Box) Fingerprint() (mail, session Fingerprint) {
+	take := func(paths ...string) (f Fingerprint) {
+		for i, path := range paths {
+			if info, err := os.Lstat(path); err == nil {
+				f[i].size, f[i].modified = info.Size(), info.ModTime().UnixNano()
+			}
+		}
+		return f
+	}
+	if session = take(b.path(kindCard), b.path(kindSession)); b.Live() {
+		session[2].size = 1
+	}
+	return take(b.Path, b.path(kindRead), b.path(kindOffset)), session
+}

@@ -38,10 +38,11 @@ type Labels struct {
 	// Braked is set if there were too many. It is "ask" or "plain": what this fyi was sent as.
 	Braked string `json:"braked,omitzero"`
 
+	// Origin is the lane that first asked for the work which this message takes elsewhere.
+	Origin string `json:"origin,omitzero"`
+
 	// The rest is on asks alone.
 
-	// Origin is the lane that first asked for the work which this ask hands on.
-	Origin string `json:"origin,omitzero"`
 	// Copies is how many lanes were asked in the one send, if several were.
 	Copies int `json:"copies,omitzero"`
 	// ToLive is set if the target was live at the send.

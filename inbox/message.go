@@ -131,10 +131,24 @@ func (m Message) Encode() ([]byte, error) {
 
 // hasStamps reports whether data holds an id and a time as Encode writes them.
 // Unlike a script's words, those are never written twice.
-func hasStamps(data []byte) bool {
+func hasStamps(data []byte) bool { return stampedTS(data) != nil }
+
+// stampedTS returns what follows the opening quote of the last such time, or nil.
+func stampedTS(data []byte) []byte {
 	const id, ts = `,"id":"`, `","ts":"`
-	end := bytes.LastIndex(data, []byte(ts)) - idLength
-	return end >= 0 && bytes.HasSuffix(data[:end], []byte(id))
+	at := bytes.LastIndex(data, []byte(ts))
+	if at < idLength || !bytes.HasSuffix(data[:at-idLength], []byte(id)) {
+		return nil
+	}
+	return data[at+len(ts):]
+}
+
+// TimeOf is Parse(line).Time(), and much quicker on a line that Sidedoor wrote.
+func TimeOf(line []byte) time.Time {
+	if ts, rest, ok := bytes.Cut(stampedTS(line), []byte{'"'}); ok && bytes.Count(rest, []byte{'}'}) == 1 {
+		return Message{TS: string(ts)}.Time()
+	}
+	return Parse(line).Time()
 }
 
 func appendString(dst []byte, s string) []byte {

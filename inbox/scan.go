@@ -1,6 +1,9 @@
 package inbox
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // A Stop is where Scan ended.
 type Stop struct {
@@ -101,6 +104,40 @@ func (f *File) Rewind(n int, counts func(Line) bool) (Cursor, error) {
 		n, end = n-len(offsets), from
 	}
 	return end, err
+}
+
+// Backward shows visit the lines before a cursor, the last one first, until it
+// returns false. It holds only a few at a time.
+func (f *File) Backward(end Cursor, visit func(Line) bool) error {
+	var texts []byte
+	var lines []Line
+	for span := int64(chunk / 4); end.Offset > 0; span = min(2*span, 16*chunk) {
+		from, err := f.lineAt(max(0, end.Offset-span))
+		if err != nil {
+			return err
+		}
+		texts, lines = texts[:0], lines[:0]
+		_, err = f.Scan(from, func(line Line) bool {
+			if line.Offset < end.Offset {
+				if start := len(texts); line.Fault == nil {
+					texts = append(texts, line.Text...)
+					line.Text = texts[start:]
+				}
+				lines = append(lines, line)
+			}
+			return line.Offset < end.Offset
+		})
+		if err != nil {
+			return err
+		}
+		for _, line := range slices.Backward(lines) {
+			if !visit(line) {
+				return nil
+			}
+		}
+		end = from
+	}
+	return nil
 }
 
 // lineAt returns the cursor at the start of the line that offset lies in, or

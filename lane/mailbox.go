@@ -127,8 +127,15 @@ func (m *Mailbox) Scan(from inbox.Cursor, visit func(Entry) bool) (inbox.Stop, e
 	return m.file.Scan(from, func(line inbox.Line) bool { return m.holds(line) && visit(m.Entry(line)) })
 }
 
-// Rewind returns the place before the last n lines, and goes through no others.
-func (m *Mailbox) Rewind(n int) (inbox.Cursor, error) { return m.file.Rewind(n, m.holds) }
+// Backward shows visit each line, the last one first, until it returns false. It
+// returns the end of the inbox. Entry gives a line's state, and withholds its text if need be.
+func (m *Mailbox) Backward(visit func(inbox.Line) bool) (inbox.Cursor, error) {
+	end, err := m.file.End()
+	if err == nil {
+		err = m.file.Backward(end, func(line inbox.Line) bool { return !m.holds(line) || visit(line) })
+	}
+	return end, err
+}
 
 // holds reports false for a line that came after its inbox was set aside. That
 // line is the next inbox's.

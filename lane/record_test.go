@@ -223,7 +223,7 @@ func (m *ledger) check() {
 	}
 	require.NoError(m, traffic.Log(m.Context(), traffic.Query{
 		Folder: m.dev.Folder, Last: 1000, Flush: func() error { return nil }, Failed: func(err error) { require.NoError(m, err) },
-		Show: func(_ inbox.Name, e lane.Entry) error {
+		Show: func(e traffic.Row) error {
 			state := string(e.Delivery)
 			if e.Delivery == lane.Read {
 				state += " " + e.Since.String()

@@ -65,9 +65,10 @@ func (l *Lane) join(newCard func(*Mailbox) (inbox.Card, error)) (*Session, error
 // Reserve writes the card for a session that is about to be launched, so that
 // its hooks and its senders go by the new allowlist from the first instant. With
 // no list in the settings, the lane keeps its last one.
-func (l *Lane) Reserve() (inbox.Card, error) {
+func (l *Lane) Reserve(shell bool) (inbox.Card, error) {
 	s, err := l.join(func(m *Mailbox) (inbox.Card, error) {
 		card, err := l.cardAfter(m)
+		card.Shell = shell
 		if !l.Allow.Given() && m.Card != nil && !m.Card.Allow.Open() {
 			card.Allow, card.Earlier = m.Card.Allow, nil
 		}

@@ -39,13 +39,18 @@ type Ask struct {
 	Reminded time.Time `json:"reminded,omitzero"`
 }
 
+// IsAsk reports false for an ask that nobody could answer, or be told of.
+func IsAsk(m inbox.Message) bool {
+	return m.Kind == inbox.Ask && m.ID != "" && len(m.ID) <= maxID && inbox.IsName(m.From())
+}
+
 // firstAsker returns the lane that waits for the work in the end.
 func (a Ask) firstAsker() inbox.Name { return cmp.Or(inbox.Name(a.Labels.Origin), a.From) }
 
-// isClosedBy takes a reply of the holder's. An ask back to the first asker is a
-// question; to any other lane, it hands the work on.
+// isClosedBy takes a reply of the holder's. An ask to the first asker, or to the
+// person, is a question; to any other lane, it hands the work on.
 func (a Ask) isClosedBy(to inbox.Name, kind inbox.Kind) bool {
-	return kind == inbox.Plain || kind == inbox.Ask && to != a.firstAsker()
+	return kind == inbox.Plain || kind == inbox.Ask && to != a.firstAsker() && to != lane.Human
 }
 
 // A ledger lists one holder's open asks, as far as it has gone through the
@@ -131,8 +136,8 @@ func (l *ledger) takeAsks(m *lane.Mailbox) (err error) {
 		if message.Kind == inbox.Cancel {
 			l.withdraw(from, message.ReplyTo())
 		}
-		if message.Kind != inbox.Ask || message.ID == "" || len(message.ID) > maxID || !inbox.IsName(string(from)) || len(l.Open) >= 5*MaxOpen {
-			return // nobody could answer it, or be told that it stalls
+		if !IsAsk(message) || len(l.Open) >= 5*MaxOpen {
+			return
 		}
 		ask := Ask{ID: message.ID, From: from, Since: message.Time().UTC(), Spot: spot, Labels: message.Labels}
 		if ask.Untimed = ask.Since.IsZero() || ask.Since.After(time.Now().Add(time.Minute)); ask.Untimed {

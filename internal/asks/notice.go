@@ -17,8 +17,11 @@ type stall struct {
 }
 
 func (s stall) String() string {
-	return fmt.Sprintf("Sidedoor: your ask %s has stalled (%s) at %s, which %s. Tell the person, ask another lane, or wait.",
-		inbox.ShowID(s.ID), s.Cause, s.Holder, s.Cause.Explain())
+	advice := "Tell the person, ask another lane, or wait."
+	if s.Holder == lane.Human {
+		advice = "Say it in your own chat too, then wait."
+	}
+	return fmt.Sprintf("Sidedoor: your ask %s has stalled (%s) at %s, which %s. %s", inbox.ShowID(s.ID), s.Cause, s.Holder, s.Cause.Explain(), advice)
 }
 
 type notice struct {

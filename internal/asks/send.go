@@ -59,7 +59,7 @@ func (a *amending) amend(to inbox.Name, m *inbox.Message) (warning string, err e
 	}
 	if m.Kind == inbox.Ask {
 		box := a.Lane.Folder.Box(to)
-		if m.ToLive = box.Live(); box.Asks().Size() > 100*MaxOpen && len(openAt(box)) >= MaxOpen {
+		if m.ToLive = box.Live(); box.Asks().Size() > 100*MaxOpen && len(OpenAt(box)) >= MaxOpen {
 			err = fmt.Errorf("lane %s already owes %d answers; wait for some, or withdraw them", to, MaxOpen)
 		}
 	}
@@ -107,7 +107,7 @@ func (a *amending) reply(to inbox.Name, m *inbox.Message) (warning string) {
 	id := m.ReplyTo()
 	if i := slices.IndexFunc(a.owed, func(d Debt) bool { return d.ID == id && d.Delivery != lane.Blocked }); i >= 0 {
 		ask := a.owed[i].Ask
-		if m.Thread = cmp.Or(ask.Labels.Thread, id); m.Kind == inbox.Ask && ask.isClosedBy(to, m.Kind) {
+		if m.Thread = cmp.Or(ask.Labels.Thread, id); ask.isClosedBy(to, m.Kind) && to != ask.firstAsker() {
 			m.Origin = string(ask.firstAsker())
 		}
 		return ""
@@ -155,7 +155,7 @@ func (a *amending) cancel(to inbox.Name, m *inbox.Message) (warning string, err 
 	if id == "" {
 		return "", errors.New("a cancel needs reply_to; give the id of the ask to withdraw")
 	}
-	own := slices.DeleteFunc(openAt(a.Lane.Folder.Box(to)), func(ask Ask) bool { return ask.From != a.Lane.Name })
+	own := slices.DeleteFunc(OpenAt(a.Lane.Folder.Box(to)), func(ask Ask) bool { return ask.From != a.Lane.Name })
 	i := slices.IndexFunc(own, func(ask Ask) bool { return ask.ID == id })
 	if i < 0 {
 		if named := a.find(id, to); named != nil && named.Copies > 0 {
@@ -169,8 +169,8 @@ func (a *amending) cancel(to inbox.Name, m *inbox.Message) (warning string, err 
 	return "", nil
 }
 
-// openAt returns the asks that a lane holds.
-func openAt(box inbox.Box) []Ask {
+// OpenAt returns the asks that a lane holds.
+func OpenAt(box inbox.Box) []Ask {
 	m, err := lane.Open(box)
 	if err != nil {
 		return nil

@@ -51,7 +51,7 @@ func (s Standing) Text() string {
 	}
 	for _, d := range s.survey.Owed(s.lane.Name) {
 		if d.Delivery != lane.Blocked {
-			owes = append(owes, fmt.Sprintf("You owe %s an answer: reply_to=%s (asked %s ago).", d.From, inbox.ShowID(d.ID), words.Age(d.Since)))
+			owes = append(owes, describeDebt(d))
 		}
 	}
 	for _, send := range bySend(s.survey.Awaited(s.lane.Name)) {
@@ -67,6 +67,14 @@ func (s Standing) Text() string {
 		}
 	}
 	return text.String()
+}
+
+func describeDebt(d Debt) string {
+	text := fmt.Sprintf("You owe %s an answer: reply_to=%s (asked %s ago).", d.From, inbox.ShowID(d.ID), words.Age(d.Since))
+	if first := d.firstAsker(); first != d.From && inbox.IsName(string(first)) {
+		text += fmt.Sprintf(" The work is for %s: send it the result, or pass the work back or on with kind ask.", first)
+	}
+	return text
 }
 
 // bySend groups the copies of each send, which share their time.

@@ -42,6 +42,17 @@ func TestABatonLeavesOneDebtAtEachStep(t *testing.T) {
 	assert.Contains(t, w.Text(w.Inbox("arch")), `"thread":"`+first+`"`)
 }
 
+func TestTheFirstAskerIsNotForgotten(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")
+	id := ask(dev, "test", ask(arch, "dev", ""))
+	assert.Contains(t, test.Tool("check_inbox", nil), "The work is for arch")
+	ask(test, "human", id)
+	assert.Len(t, w.Debts(), 2, "a question to the person hands nothing on")
+	test.Send("dev", "passed")
+	assert.Contains(t, dev.Tool("check_inbox", nil), "arch first asked for the work")
+}
+
 func TestWhatClosesAnAsk(t *testing.T) {
 	w := lanetest.New(t)
 	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")

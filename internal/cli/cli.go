@@ -88,7 +88,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
 			root.AddCommand(cmd)
 		}
 	}
-	add("mail", sendCommand(g), readCommand(g), lanesCommand(g), logCommand(g), pruneCommand(g), forgetCommand(g))
+	add("mail", sendCommand(g), readCommand(g), lanesCommand(g), logCommand(g), alertsCommand(g), boardCommand(g), pruneCommand(g), forgetCommand(g))
 	add("setup", initCommand(g), runCommand(g), configCommand(g), hookCommand(g), doctorCommand(g))
 	add("network", bridgeCommand(g), webhookCommand(g))
 	add("", demoCommand(), versionCommand())

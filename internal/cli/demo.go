@@ -15,7 +15,8 @@ import (
 )
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var withBoard bool
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Pass a baton between real lane servers in a temporary folder",
 		RunE: func(*cobra.Command, []string) error {
@@ -24,23 +25,29 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			defer os.RemoveAll(dir)
-			d := &demo{out: newScreen(), dir: dir, hosts: map[string]*mcpclient.Client{}}
-			d.play()
+			d := &demo{out: newScreen(), dir: dir, hosts: map[string]*mcpclient.Client{}, stall: "1s"}
+			if withBoard {
+				d.playOnBoard()
+			} else {
+				d.play()
+			}
 			for _, client := range d.hosts {
 				d.err = errors.Join(d.err, client.Close())
 			}
 			return errors.Join(d.err, d.out.Flush())
 		},
 	}
+	cmd.Flags().BoolVar(&withBoard, "board", false, "show the traffic on the board instead, until Ctrl-C")
+	return cmd
 }
 
 // A demo plays the host to each lane, and prints what the servers really answer.
 // After an error its steps do nothing.
 type demo struct {
-	out   *screen
-	dir   string
-	hosts map[string]*mcpclient.Client
-	err   error
+	out        *screen
+	dir, stall string
+	hosts      map[string]*mcpclient.Client
+	err        error
 }
 
 func (d *demo) play() {
@@ -87,7 +94,7 @@ func (d *demo) start(name, inject, allow string) {
 	}
 	cmd := exec.Command(program)
 	// None of our own: it may hold the socket and token of the host that we run in.
-	cmd.Env = []string{lane.EnvDir + "=" + d.dir, lane.EnvName + "=" + name, lane.EnvInject + "=" + inject, lane.EnvAllow + "=" + allow, lane.EnvStall + "=1s"}
+	cmd.Env = []string{lane.EnvDir + "=" + d.dir, lane.EnvName + "=" + name, lane.EnvInject + "=" + inject, lane.EnvAllow + "=" + allow, lane.EnvStall + "=" + d.stall, lane.EnvLoop + "=0"}
 	var client *mcpclient.Client
 	if client, d.err = mcpclient.Start(cmd); d.err == nil {
 		d.hosts[name] = client

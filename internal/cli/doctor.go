@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/internal/doctor"
+	"sidedoor/internal/traffic"
 )
 
 func doctorCommand(g *globals) *cobra.Command {
@@ -26,7 +27,7 @@ Each finding names its fix. Exits 1 if there is one.`,
 				}
 			} else {
 				out.line("  ", span{"Folder: " + string(s.Folder), plain})
-				_ = out.roster(s.Folder, roster, survey, false) // likewise
+				_ = out.lanes(traffic.Overview{Folder: s.Folder, Roster: roster, Survey: survey}, false) // likewise
 				out.findings(findings)
 			}
 			if err := out.Flush(); err != nil || len(findings) == 0 {

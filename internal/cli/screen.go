@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -81,6 +83,21 @@ func (s *screen) line(indent string, spans ...span) {
 	s.paint("\n", plain)
 }
 
+// oneLine writes spans as one line, cut to the terminal's width.
+func (s *screen) oneLine(spans ...span) {
+	room := cmp.Or(s.width, math.MaxInt32)
+	for _, sp := range spans {
+		text := sanitize.Line(sp.text)
+		if room -= uniseg.StringWidth(text); room < 1 {
+			head, _ := fit(text, room+uniseg.StringWidth(text)-1, false)
+			s.paint(head+"…", sp.style)
+			break
+		}
+		s.paint(text, sp.style)
+	}
+	s.paint("\n", plain)
+}
+
 // fit returns as much of text as room holds, up to a space if it can. It splits
 // a word only if the line has nothing else on it.
 func fit(text string, room int, lineStarted bool) (head string, width int) {
@@ -103,9 +120,8 @@ func fit(text string, room int, lineStarted bool) (head string, width int) {
 	return text[:end], width
 }
 
-// table writes rows with their columns aligned.
-func (s *screen) table(rows [][]span) {
-	var widths []int
+// columnWidths returns how wide each column is, and all of them together.
+func columnWidths(rows [][]span) (widths []int, total int) {
 	for _, row := range rows {
 		for i, cell := range row {
 			if i == len(widths) {
@@ -114,11 +130,21 @@ func (s *screen) table(rows [][]span) {
 			widths[i] = max(widths[i], uniseg.StringWidth(cell.text))
 		}
 	}
-	for _, row := range rows {
+	for _, width := range widths {
+		total += width + 2
+	}
+	return widths, total - 2
+}
+
+// table writes rows with their columns aligned, and calls after following each.
+func (s *screen) table(rows [][]span, after func(row int)) {
+	widths, _ := columnWidths(rows)
+	for n, row := range rows {
 		for i := range len(row) - 1 {
 			row[i].text += strings.Repeat(" ", widths[i]-uniseg.StringWidth(row[i].text)+2)
 		}
 		s.line("    ", row...)
+		after(n)
 	}
 }
 

@@ -47,9 +47,11 @@ func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 	post("arch", "script", "unread")
 
 	states := []string{"read", "blocked", "rung", "blocked", "waiting"}
-	require.Equal(t, states, old.States("dev"))
+	for i, row := range lanetest.Lines[struct{ State string }](t, old.OK("log", "--json", "dev")) {
+		require.Equal(t, states[i], row.State)
+	}
 	assert.Equal(t, states, w.States("dev"))
-	assert.Equal(t, old.OK("lanes", "--json"), strings.ReplaceAll(w.OK("lanes", "--json"), `,"owes":[]`, ""))
+	assert.Equal(t, old.OK("lanes", "--json"), strings.NewReplacer(`,"owes":[]`, "", `,"shell":true`, "").Replace(w.OK("lanes", "--json")))
 	assert.Equal(t, []string{"unread"}, w.Read("script"))
 
 	t.Run("its hook commands", func(t *testing.T) {

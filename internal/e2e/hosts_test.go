@@ -58,6 +58,11 @@ func TestASoak(t *testing.T) {
 		for round := range lanetest.Size(6, 40) {
 			at := random.IntN(len(tabs))
 			user, isCodex := tabs[at], at%2 == 1
+			tag := fmt.Sprint("r", round, "x")
+			say := func(prompt string) { // the mock can obey only one thing in a request
+				user.Say(prompt)
+				user.Sees(prompt)
+			}
 			// The event is under way when the baton sets out.
 			switch event := random.IntN(6); {
 			case event == 0:
@@ -65,18 +70,17 @@ func TestASoak(t *testing.T) {
 			case event == 1:
 				user.Say("/compact")
 			case event == 2:
-				user.Say(fmt.Sprintf("FAIL 400r%d", round))
+				say(fmt.Sprint("FAIL 400", tag))
 			case event == 3:
-				user.Say(fmt.Sprint("PAUSE ", round, "x"))
-				user.Sees(fmt.Sprint("PAUSE ", round, "x"))
+				say("PAUSE " + tag)
 				user.Press("Escape")
 			case isCodex:
 				l.model.Teach("spawn", "multi_agent_v1/spawn_agent", `{"message":"DO list"}`)
 				l.model.Teach("list", hostlab.Ours+"list_lanes", `{}`)
-				user.Say("DO spawn")
+				say("DO spawn " + tag)
 			default:
 				l.model.Teach("cd", "Bash", `{"command":"cd sub"}`)
-				user.Say("DO cd")
+				say("DO cd " + tag)
 			}
 			route, words := make([]hostlab.Tab, hopsEach), []string{fmt.Sprint("end", round, "x")}
 			for hop := range route {
@@ -108,7 +112,7 @@ func TestTheAskerIsToldWhyEachOfFourLanesStalls(t *testing.T) {
 		l.launch("broken", "--", "codex")
 		mute := l.launch("mute", "--", "codex")
 		l.model.Teach("touch", "Bash", `{"command":"touch a"}`)
-		for lane, text := range map[string]string{"dialog": "DO touch", "hung": "PAUSE", "broken": "FAIL 429", "mute": "the-task"} {
+		for lane, text := range map[string]string{"dialog": "DO touch", "hung": "PAUSE", "broken": "FAIL 429always", "mute": "the-task"} {
 			l.OK("send", "--lane", "arch", "--ask", lane, text)
 		}
 		notices := func(words string) (n int) {

@@ -34,8 +34,9 @@ type codexSession struct {
 	Transcript string `json:"transcript,omitzero"`
 	// Doubted is set from when another conversation starts until it shows itself
 	// to be a guest's. It may have taken the screen, so Thread is not woken.
-	Doubted bool     `json:"doubted,omitzero"`
-	Guests  []string `json:"guests,omitzero"` // the latest
+	Doubted   bool      `json:"doubted,omitzero"`
+	Guests    []string  `json:"guests,omitzero"` // the latest
+	GuestCame time.Time `json:"guest_came,omitzero"`
 }
 
 func codexVisitor(l *lane.Lane) visitor {
@@ -55,6 +56,7 @@ func (s *session) setThread(thread string, doubted bool) {
 func (s *session) hearGuest(thread string) {
 	if !slices.Contains(s.Guests, thread) {
 		s.Guests = append(slices.Clone(s.Guests[max(0, len(s.Guests)-31):]), thread)
+		s.GuestCame = time.Now().UTC()
 		s.setThread(s.Thread, false)
 	}
 }
@@ -134,7 +136,9 @@ func codexConnect(ctx context.Context, base plain, l *lane.Lane, _ Client) Link 
 		if first {
 			*s = session{Presence: inbox.Presence{Holder: s.Holder, Host: s.Host}, Instance: s.Instance}
 		}
-		s.setThread(s.Thread, true)
+		// A conversation that starts in a turn is a guest's. So is one whose hook has beaten its server.
+		isGuests := s.InTurn && !endsInFinishedTurn(s.Transcript) || time.Since(s.GuestCame) < 2*time.Second
+		s.setThread(s.Thread, s.Doubted || !isGuests)
 	})
 	go c.run(ctx, func(unread lane.Unread, reminder bool) (time.Duration, error) { return c.wake(ctx, unread, reminder) })
 	return c

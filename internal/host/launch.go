@@ -38,7 +38,8 @@ func Prepare(l *lane.Lane, hostName string, command []string) (*Launch, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; install it or make it executable, and put a prompt after the host's name: -- claude \"…\"", err)
 	}
-	card, err := l.Reserve()
+	h, words := findHost(hostName, command)
+	card, err := l.Reserve(h == nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func Prepare(l *lane.Lane, hostName string, command []string) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, words := findHost(hostName, command)
+
 	launch := &Launch{lane: l, program: append([]string{path}, command[1:words]...), args: command[words:], env: withoutClaudesSocket(os.Environ())}
 	if !l.Allow.Given() && card.Allow.Given() {
 		launch.notes = []string{fmt.Sprintf("lane %s keeps its allowlist, %s; --allow '*' admits everyone", l.Name, card.Allow)}

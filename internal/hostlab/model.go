@@ -20,7 +20,7 @@ import (
 //	RELAY a b c   sends "RELAY b c" to lane a
 //	DO name       makes the call that Teach has named
 //	PAUSE         thinks until Release, then calls list_lanes
-//	FAIL 429      fails with that status, once
+//	FAIL 429      fails with that status once, or with "FAIL 429always", each time
 //	a notice      calls check_inbox
 type Model struct {
 	mu       sync.Mutex
@@ -161,7 +161,7 @@ func (m *Model) decide(r Request, unasked bool) (n, status int, call Call, pause
 	}
 	for _, words := range fail.FindAllStringSubmatch(news, -1) {
 		if !m.failed[words[0]] {
-			m.failed[words[0]] = true
+			m.failed[words[0]] = !strings.HasSuffix(words[0], "always")
 			_, _ = fmt.Sscan(words[1], &status)
 			return n, status, Call{}, nil
 		}

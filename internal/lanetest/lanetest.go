@@ -195,7 +195,7 @@ func (w World) Debts() (debts []Debt) {
 // States returns the state of each line in a lane's log.
 func (w World) States(lane string) (states []string) {
 	w.Helper()
-	for _, row := range Lines[struct{ State string }](w.T, w.OK("log", "--json", lane)) {
+	for _, row := range Lines[struct{ State string }](w.T, w.OK("log", "--json", "--to", lane)) {
 		states = append(states, row.State)
 	}
 	return states

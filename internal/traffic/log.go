@@ -1,8 +1,7 @@
-// Package traffic shows the mail between lanes, and how far each message has
-// come. It looks on, and marks nothing.
 package traffic
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"hash/maphash"
@@ -10,76 +9,67 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 )
 
-// A Query says which traffic to show, and takes it.
-type Query struct {
-	Folder inbox.Folder
-	Lanes  []inbox.Name // none means all
-	Last   int          // how many past entries
-	Follow bool         // go on with new ones until the context ends
-	Show   func(inbox.Name, lane.Entry) error
-	// Flush is called whenever there is nothing more to show for now.
-	Flush func() error
-	// Failed takes the error of a lane that cannot be shown. The others go on.
-	Failed func(error)
-}
-
-// Log shows the lanes' traffic, merged by time.
+// Log shows the traffic that a query matches, merged by time.
 func Log(ctx context.Context, q Query) error {
 	listing, err := q.Folder.List()
 	if err != nil {
 		return err
 	}
-	ends := map[inbox.Name]inbox.Cursor{}
+	f := &filter{Query: q}
+	if q.Grep != "" {
+		f.grep = newGrep(q.Grep)
+	}
+	if q.Thread != "" {
+		f.thread = findThread(ctx, listing, q.Thread)
+	}
+	searches := map[inbox.Name]*search{}
 	var past []mark
-	for _, name := range q.lanes(listing) {
-		files, found := listing[name]
-		if !found {
-			if !q.Follow && name != lane.Human {
-				q.Failed(fmt.Errorf("lane %s has no mail and has never run in %s; 'sidedoor lanes' lists those that have", name, q.Folder))
+	for _, name := range f.inboxes(listing) {
+		searches[name] = newSearch(f, name)
+		if files, found := listing[name]; found {
+			marks, err := searches[name].last(ctx, files.Inboxes())
+			if err != nil {
+				q.Failed(err)
 			}
-			continue
-		}
-		marks, end, err := markLast(files.Inboxes(), q.Last)
-		if err != nil {
-			q.Failed(err)
-		}
-		ends[name], past = end, append(past, marks...)
-		if len(past) > 2*q.Last {
-			past = latest(past, q.Last)
+			if past = append(past, marks...); len(past)/2 > q.Last {
+				past = latest(past, q.Last)
+			}
 		}
 	}
-	if err := show(latest(past, q.Last), q); err != nil {
+	if past = latest(past, q.Last); !q.Follow {
+		q.checkNames(listing, past)
+	}
+	if err := show(past); err != nil {
 		return err
 	}
 	if err := q.Flush(); err != nil || !q.Follow {
 		return err
 	}
-	return follow(ctx, ends, q)
+	return follow(ctx, f, searches)
 }
 
-func (q Query) lanes(listing map[inbox.Name]inbox.Files) []inbox.Name {
-	names := slices.Clone(q.Lanes)
-	if len(names) == 0 {
-		for name := range listing {
-			names = append(names, name)
+// checkNames reports a name that can only be a slip.
+func (q Query) checkNames(listing map[inbox.Name]inbox.Files, found []mark) {
+	for _, name := range slices.Concat(q.Lanes, q.To) {
+		if _, has := listing[name]; !has && name != lane.Human && !slices.ContainsFunc(found, func(m mark) bool { return m.From == string(name) }) {
+			q.Failed(fmt.Errorf("lane %s has no mail and has never run in %s; 'sidedoor lanes' lists those that have", name, q.Folder))
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
-// A mark stands for an entry while entries are sorted, so that their text need
-// not all be in memory.
+// A mark stands for a row while rows are sorted, so that their text need not all be in memory.
 type mark struct {
 	lane.Outcome
-	box   *inbox.Box
-	size  int
-	sum   uint64 // of the text, which is read again
-	sent  string // all that is shown of a blocked line
-	order time.Time
+	search *search
+	box    *inbox.Box
+	spot   lane.Spot
+	sum    uint64 // of the text, which is read again
+	sent   string // all that is shown of a blocked line
+	order  time.Time
 }
 
 var seed = maphash.MakeSeed()
@@ -89,61 +79,116 @@ func latest(marks []mark, n int) []mark {
 	return slices.Delete(marks, 0, max(0, len(marks)-n))
 }
 
-// markLast marks the last n lines of a lane's inboxes, and returns the cursor
-// at the end of the one in use.
-func markLast(inboxes []inbox.Box, n int) (marks []mark, end inbox.Cursor, err error) {
-	marks, end, err = markInbox(&inboxes[len(inboxes)-1], n)
-	for i := len(inboxes) - 2; i >= 0 && len(marks) < n && err == nil; i-- {
-		var older []mark
-		older, _, err = markInbox(&inboxes[i], n-len(marks))
-		marks = append(older, marks...)
-	}
-	// A line came no later than the one after it. That keeps the files' order,
-	// and places the lines that have no time of their own.
-	for i := len(marks) - 2; i >= 0; i-- {
-		if next := marks[i+1].order; marks[i].order.IsZero() || marks[i].order.After(next) {
-			marks[i].order = next
-		}
-	}
-	return marks, end, err
+// A search is one query's way through one lane's mail.
+type search struct {
+	*filter
+	asks askBook
+	end  inbox.Cursor // of the inbox in use
+	// later is the time of the line after this one. A line came no later than that,
+	// which keeps the files' order, and places the lines with no time of their own.
+	later time.Time
+	shown []Row // whose changes are followed
 }
 
-func markInbox(box *inbox.Box, n int) (marks []mark, end inbox.Cursor, err error) {
+func newSearch(f *filter, name inbox.Name) *search {
+	return &search{filter: f, asks: askBook{box: f.Folder.Box(name), withdrawn: map[[2]string]bool{}}}
+}
+
+// last marks the last matches in a lane's inboxes, oldest first.
+func (s *search) last(ctx context.Context, inboxes []inbox.Box) (marks []mark, err error) {
+	for i := len(inboxes) - 1; i >= 0 && err == nil && (len(marks) < s.Last || i == len(inboxes)-1); i-- {
+		var older []mark
+		older, err = s.lastIn(ctx, &inboxes[i], s.Last-len(marks))
+		marks = append(older, marks...)
+	}
+	s.asks.open = nil // an ask may have come since
+	return marks, err
+}
+
+func (s *search) lastIn(ctx context.Context, box *inbox.Box, n int) (marks []mark, err error) {
 	m, err := lane.Open(*box)
 	if err != nil {
-		return nil, end, err
+		return nil, err
 	}
 	defer m.Close()
-	from, err := m.Rewind(n)
-	if err != nil {
-		return nil, end, err
+	if s.later.IsZero() {
+		s.later = m.Modified()
 	}
-	var outcomes []lane.Outcome
-	stop, err := m.Scan(from, func(e lane.Entry) bool {
-		next := mark{box: box, size: e.Line.Size, sum: maphash.Bytes(seed, e.Line.Text), order: e.Message.Time()}
-		if e.Delivery == lane.Blocked {
-			next.sent = e.Message.TS
+	if s.Open {
+		s.asks.isOpen(lane.Spot{})
+		n = min(n, len(s.asks.open))
+	}
+	lines := 0
+	end, err := m.Backward(func(line inbox.Line) bool {
+		if lines++; len(marks) == n || lines%1024 == 0 && ctx.Err() != nil {
+			return false
 		}
-		marks, outcomes = append(marks, next), append(outcomes, e.Outcome)
+		if next, ok := s.mark(m, line); ok {
+			next.box = box
+			if last := len(marks) - 1; last >= 0 && next.order.After(marks[last].order) {
+				next.order = marks[last].order
+			}
+			marks = append(marks, next)
+		}
 		return true
 	})
+	if box.SetAside.IsZero() {
+		s.end = end
+	}
+	slices.Reverse(marks)
+	outcomes := make([]lane.Outcome, len(marks))
+	for i := range marks {
+		outcomes[i] = marks[i].Outcome
+	}
 	if err == nil {
 		err = m.Recall(outcomes)
 	}
 	for i := range marks {
 		marks[i].Outcome = outcomes[i]
 	}
-	if last := len(marks) - 1; last >= 0 && marks[last].order.IsZero() {
-		marks[last].order = m.Modified()
+	return marks, err
+}
+
+func (s *search) mark(m *lane.Mailbox, line inbox.Line) (_ mark, matches bool) {
+	spot := lane.Spot{Edition: m.Edition(), Offset: line.Offset, Size: line.Size}
+	if bytes.Contains(line.Text, []byte(inbox.Cancel+`"`)) {
+		s.asks.note(inbox.Parse(line.Text))
 	}
-	return marks, stop.Cursor, err
+	if s.isTimed() {
+		if sent := inbox.TimeOf(line.Text); !sent.IsZero() {
+			s.later = sent
+		}
+	}
+	if !s.inTime(s.later) || s.Open && !s.asks.isOpen(spot) || s.Spot != nil && *s.Spot != spot || !s.mayMatch(m.Box.Lane, line) {
+		return mark{}, false
+	}
+	e := m.Entry(line)
+	if sent := e.Message.Time(); !sent.IsZero() {
+		s.later = sent
+	}
+	next := mark{Outcome: e.Outcome, search: s, spot: spot, sum: maphash.Bytes(seed, e.Line.Text), order: s.later}
+	if e.Delivery == lane.Blocked {
+		next.sent = e.Message.TS
+	}
+	return next, s.matches(m.Box.Lane, e)
+}
+
+// show gives a row its last touches, and shows it.
+func (s *search) show(r Row) error {
+	if r.Lane = s.asks.box.Lane; asks.IsAsk(r.Message) || r.Delivery == lane.Blocked {
+		s.asks.settle(&r)
+	}
+	if s.Follow && r.Delivery != lane.Skipped {
+		s.keep(r)
+	}
+	return s.Show(r)
 }
 
 // maxOpen bounds the inboxes that show keeps open.
 const maxOpen = 64
 
 // show reads the marked lines again, one at a time.
-func show(marks []mark, q Query) error {
+func show(marks []mark) error {
 	files := map[*inbox.Box]*inbox.File{}
 	closeAll := func() {
 		for box, file := range files {
@@ -154,7 +199,7 @@ func show(marks []mark, q Query) error {
 	defer closeAll()
 	for _, m := range marks {
 		e := lane.Entry{Outcome: m.Outcome, Message: inbox.Message{TS: m.sent}}
-		if m.Delivery != lane.Blocked && m.size > 0 {
+		if m.Delivery != lane.Blocked && m.spot.Size > 0 {
 			if files[m.box] == nil {
 				if len(files) == maxOpen {
 					closeAll()
@@ -165,7 +210,7 @@ func show(marks []mark, q Query) error {
 				}
 				files[m.box] = file
 			}
-			text, err := files[m.box].Again(m.Offset, m.size)
+			text, err := files[m.box].Again(m.Offset, m.spot.Size)
 			if err != nil {
 				return err
 			}
@@ -173,9 +218,10 @@ func show(marks []mark, q Query) error {
 				continue // the inbox was replaced meanwhile
 			}
 			e.Message = inbox.Parse(text)
+			e.ID = e.Message.ID
 			files[m.box].Shrink()
 		}
-		if err := q.Show(m.box.Lane, e); err != nil {
+		if err := m.search.show(Row{Entry: e, Spot: m.spot}); err != nil {
 			return err
 		}
 	}

@@ -46,3 +46,13 @@ func ParseDuration(s string) (time.Duration, error) {
 	}
 	return d, nil
 }
+
+// Brief makes one line, of at most so many characters, of any text.
+func Brief(text string, limit int) string {
+	head := text[:min(len(text), 16*limit)]
+	line := strings.Join(strings.Fields(head), " ")
+	if short := fmt.Sprintf("%.*s", limit, line); len(short) < len(line) || len(head) < len(text) {
+		return fmt.Sprintf("%.*s…", limit-1, line)
+	}
+	return line
+}

@@ -1,0 +1,141 @@
+package traffic
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/asks"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+// An Alert is something that needs the person now. It holds no word of any
+// message, so it is safe to hand to a notifier.
+type Alert struct {
+	Lane  inbox.Name `json:"lane"`
+	Cause string     `json:"cause"`
+	Text  string     `json:"text"` // what is wrong, and what to do
+	Since time.Time  `json:"since"`
+	// Key is the same for as long as it is the same alert.
+	Key string `json:"-"`
+	// Ask is the id of the one that has stalled, if any has.
+	Ask string `json:"-"`
+}
+
+// Alerts returns what needs the person, the oldest first.
+func (o Overview) Alerts() (alerts []Alert) {
+	for _, s := range o.Roster {
+		if alert, ok := o.alertFor(s); ok {
+			alerts = append(alerts, alert)
+		}
+	}
+	for _, d := range o.Survey.Debts {
+		// The lane's own alert says as much.
+		said := d.Stalled == asks.NeedsYou || d.Stalled == asks.Failed || d.Stalled == asks.Unread && d.Holder == lane.Human
+		if d.Stalled != "" && !said {
+			text := fmt.Sprintf("%s waits for %s, which %s. %s", d.From, d.Holder, d.Stalled.Explain(), advice(d))
+			alerts = append(alerts, Alert{d.Holder, string(d.Stalled), text, d.Since, fmt.Sprint(d.Holder, d.Spot, d.Stalled), d.ShownID()})
+		}
+	}
+	alerts = append(alerts, o.loops()...)
+	slices.SortStableFunc(alerts, func(a, b Alert) int { return a.Since.Compare(b.Since) })
+	return alerts
+}
+
+func (o Overview) alertFor(s lane.Status) (a Alert, ok bool) {
+	p := s.Presence
+	a = Alert{Lane: s.Lane, Cause: string(p.Activity), Since: p.Since}
+	switch {
+	case p.Activity == inbox.NeedsYou:
+		a.Text = fmt.Sprintf("%s needs you. Answer the dialog in its tab.", s.Lane)
+	case p.Activity == inbox.Failed:
+		a.Text = fmt.Sprintf("%s was stopped by an API error. Tell it to go on, in its tab.", s.Lane)
+	case p.Deaf != "" && s.Unread.Wakes():
+		a.Cause, a.Since = "deaf", s.Unread.Oldest
+		a.Text = fmt.Sprintf("%s has mail and cannot be woken: %s. Give it a prompt.", s.Lane, p.Deaf)
+	case s.Lane == lane.Human && s.Unread.Count > 0 && (s.Card == nil || s.Card.Remote == nil):
+		a.Cause, a.Since = string(asks.Unread), s.Unread.Oldest
+		a.Text = fmt.Sprintf("You have %s unread. Read with: sidedoor read --lane human", s.Unread)
+		a.Key = fmt.Sprint(s.Unread.Newest) // so that each new message is news, unless it is an fyi
+		return a, true
+	default:
+		return a, false
+	}
+	a.Key = fmt.Sprint(a.Lane, a.Cause, a.Since)
+	return a, true
+}
+
+func advice(d asks.Debt) string {
+	run := sanitize.Command("sidedoor", "run", string(d.Holder))
+	switch {
+	case d.Holder == lane.Human:
+		return "Answer it."
+	case d.Stalled == asks.Offline:
+		return "Start it again: " + run
+	case d.Stalled == asks.Blocked:
+		return fmt.Sprintf("Restart it with %s in --allow.", d.From)
+	case d.Stalled == asks.Unread:
+		return "Start it, or tell it to check its inbox."
+	}
+	return "Look at its tab."
+}
+
+const (
+	// A braked message is looked for among so many of a lane's last lines, and for so long.
+	loopLines = 50
+	loopTime  = 24 * time.Hour
+)
+
+// loops gives one alert for each set of lanes whose last words to each other were braked.
+func (o Overview) loops() (alerts []Alert) {
+	var rings [][]inbox.Name
+	for _, s := range o.Roster {
+		for from, sent := range brakedSenders(o.Folder.Box(s.Lane)) {
+			ring := []inbox.Name{from, s.Lane}
+			for i := len(rings) - 1; i >= 0; i-- {
+				if slices.Contains(rings[i], from) || slices.Contains(rings[i], s.Lane) {
+					if ring = append(ring, rings[i]...); alerts[i].Since.Before(sent) {
+						sent = alerts[i].Since
+					}
+					rings, alerts = slices.Delete(rings, i, i+1), slices.Delete(alerts, i, i+1)
+				}
+			}
+			slices.Sort(ring)
+			rings, alerts = append(rings, slices.Compact(ring)), append(alerts, Alert{Cause: "loop", Since: sent})
+		}
+	}
+	for i, ring := range rings {
+		names := strings.Trim(strings.ReplaceAll(fmt.Sprint(ring), " ", ", "), "[]")
+		alerts[i].Lane, alerts[i].Key = ring[0], "loop"
+		alerts[i].Text = fmt.Sprintf("%s only talked to each other, and were braked. Give one of them a prompt.", names)
+		if i > 0 {
+			alerts[i].Key += string(ring[0])
+		}
+	}
+	return alerts
+}
+
+// brakedSenders returns those whose latest mail to a lane was braked, and since when.
+func brakedSenders(box inbox.Box) map[inbox.Name]time.Time {
+	braked, settled := map[inbox.Name]time.Time{}, map[string]bool{}
+	m, err := lane.Open(box)
+	if err != nil {
+		return nil
+	}
+	defer m.Close()
+	lines := 0
+	_, _ = m.Backward(func(line inbox.Line) bool {
+		e := m.Entry(line)
+		if sent := e.Message.Time(); e.Message.Braked != "" && !settled[e.From] && inbox.IsName(e.From) && time.Since(sent) < loopTime {
+			braked[inbox.Name(e.From)] = sent
+		} else {
+			settled[e.From] = true
+		}
+		lines++
+		return lines < loopLines && e.From != string(lane.Human) // who has seen to it
+	})
+	return braked
+}

@@ -1,0 +1,78 @@
+package traffic
+
+import (
+	"time"
+
+	"sidedoor/allowlist"
+	"sidedoor/inbox"
+	"sidedoor/internal/asks"
+	"sidedoor/lane"
+)
+
+// An Overview says where the work stands.
+type Overview struct {
+	Folder inbox.Folder
+	Roster []lane.Status
+	Survey asks.Survey
+}
+
+// Look takes an overview of the folder that some settings name.
+func Look(s lane.Settings) (Overview, error) {
+	roster, err := lane.Roster(s.Folder)
+	return Overview{s.Folder, roster, asks.Look(s.Folder, s.StallAfter)}, err
+}
+
+// A LaneJSON is one lane, as "lanes --json" and the board have it.
+type LaneJSON struct {
+	Lane   inbox.Name     `json:"lane"`
+	State  lane.State     `json:"state"`
+	Unread int            `json:"unread"`
+	More   bool           `json:"more"`
+	Oldest time.Time      `json:"oldest,omitzero"`
+	Allow  allowlist.List `json:"allow"`
+	PID    int            `json:"pid,omitzero"`
+	Since  time.Time      `json:"since,omitzero"`
+	Host   string         `json:"host,omitzero"`
+	Inbox  string         `json:"inbox"`
+	Error  string         `json:"error,omitzero"`
+
+	Activity      inbox.Activity `json:"activity,omitzero"`
+	ActivitySince time.Time      `json:"activity_since,omitzero"`
+	Deaf          string         `json:"cannot_wake,omitzero"`
+	Shell         bool           `json:"shell,omitzero"`
+	Owes          []DebtJSON     `json:"owes"`
+}
+
+// A DebtJSON is one open ask to a lane.
+type DebtJSON struct {
+	ID      string     `json:"id"`
+	From    inbox.Name `json:"from"`
+	Since   time.Time  `json:"since"`
+	Stalled asks.Cause `json:"stalled,omitzero"`
+}
+
+// IsShell reports whether a lane only uses commands, so that being offline is no fault.
+func IsShell(s lane.Status) bool { return s.State == lane.Offline && (s.Card == nil || s.Card.Shell) }
+
+// JSON returns the lanes.
+func (o Overview) JSON() []LaneJSON {
+	rows := make([]LaneJSON, len(o.Roster))
+	for i, s := range o.Roster {
+		row := LaneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: o.Folder.Box(s.Lane).Path}
+		row.Activity, row.ActivitySince, row.Deaf, row.Shell = s.Presence.Activity, s.Presence.Since, s.Presence.Deaf, IsShell(s)
+		if s.Card != nil {
+			row.Allow, row.PID, row.Since = s.Card.Allow, s.Card.PID, s.Card.Since
+			if s.Card.Remote != nil {
+				row.Host = s.Card.Remote.Host
+			}
+		}
+		for _, d := range o.Survey.Owed(s.Lane) {
+			row.Owes = append(row.Owes, DebtJSON{d.ShownID(), d.From, d.Since, d.Stalled})
+		}
+		if s.Err != nil {
+			row.Error = s.Err.Error()
+		}
+		rows[i] = row
+	}
+	return rows
+}

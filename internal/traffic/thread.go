@@ -1,0 +1,57 @@
+package traffic
+
+import (
+	"context"
+
+	"sidedoor/inbox"
+	"sidedoor/lane"
+)
+
+// A thread is the ids of the messages that reply to each other, or were sent together.
+type thread map[string]bool
+
+func (t thread) mayHold(text []byte) bool {
+	has := func(id []byte) bool { return t[string(id)] }
+	return anyValue(text, `"id`, has) || anyValue(text, inbox.KeyReplyTo, has) || anyValue(text, `"thread`, has)
+}
+
+// holds reports whether an entry belongs, and if so takes in the ids that it names.
+func (t thread) holds(e lane.Entry) bool {
+	ids := []string{e.ID, e.Message.ReplyTo(), e.Message.Thread}
+	if !t[ids[0]] && !t[ids[1]] && !t[ids[2]] {
+		return false
+	}
+	for _, id := range ids {
+		if id != "" {
+			t[id] = true
+		}
+	}
+	return true
+}
+
+// findThread goes through all mail until it finds no more. Scripts' lines, and
+// those of format 1, name only the message that they reply to.
+func findThread(ctx context.Context, listing map[inbox.Name]inbox.Files, id string) thread {
+	t := thread{id: true}
+	for known := 0; known < len(t) && ctx.Err() == nil; {
+		known = len(t)
+		for _, files := range listing {
+			for _, box := range files.Inboxes() {
+				if m, err := lane.Open(box); err == nil { // the search itself reports a lane that cannot be read
+					t.growFrom(m)
+					m.Close()
+				}
+			}
+		}
+	}
+	return t
+}
+
+func (t thread) growFrom(m *lane.Mailbox) {
+	_, _ = m.Backward(func(line inbox.Line) bool {
+		if t.mayHold(line.Text) {
+			t.holds(m.Entry(line))
+		}
+		return true
+	})
+}
