@@ -9,14 +9,15 @@ import (
 	"sidedoor/lane"
 )
 
-// withOwn shows use a lane's own debts, if it has any. An error leaves them unseen this once.
-func withOwn(l *lane.Lane, use func(*lane.Mailbox, ledger, []Debt)) {
+// withOwn shows use a lane's own debts, if it has any; see ledgerOf for matters.
+// An error leaves them unseen this once.
+func withOwn(l *lane.Lane, matters func(Ask) bool, use func(*lane.Mailbox, ledger, []Debt)) {
 	m, err := l.Mailbox()
 	if err != nil {
 		return
 	}
 	defer m.Close()
-	if book, _ := ledgerOf(m); len(book.Open) > 0 {
+	if book, _ := ledgerOf(m, matters); len(book.Open) > 0 {
 		use(m, book, debtsOf(m, book))
 	}
 }
@@ -24,7 +25,7 @@ func withOwn(l *lane.Lane, use func(*lane.Mailbox, ledger, []Debt)) {
 // Remind is for the end of a turn. It returns words for the agent if that leaves an
 // ask open of which it has not been reminded. They hold no word of a peer's.
 func Remind(l *lane.Lane) (text string) {
-	withOwn(l, func(m *lane.Mailbox, _ ledger, debts []Debt) {
+	withOwn(l, func(a Ask) bool { return a.Reminded.IsZero() }, func(m *lane.Mailbox, _ ledger, debts []Debt) {
 		debts = slices.DeleteFunc(debts, func(d Debt) bool { return d.Delivery != lane.Read || !d.Reminded.IsZero() })
 		if len(debts) == 0 || len(Look(l.Folder, 0).waits()[l.Name]) > 0 {
 			return // one who waits for an answer is reminded after it has come
@@ -49,7 +50,7 @@ func Remind(l *lane.Lane) (text string) {
 // BringBack is for a new session, which knows nothing of what the lane owes. It
 // makes the open asks unread again.
 func BringBack(l *lane.Lane) {
-	withOwn(l, func(m *lane.Mailbox, _ ledger, debts []Debt) {
+	withOwn(l, every, func(m *lane.Mailbox, _ ledger, debts []Debt) {
 		var spots []lane.Spot
 		for _, d := range debts {
 			if d.Delivery == lane.Read {
@@ -75,7 +76,7 @@ func BringBack(l *lane.Lane) {
 
 // NoteSign records that a lane has just done something, which keeps its debts from stalling as silent.
 func NoteSign(l *lane.Lane) {
-	withOwn(l, func(m *lane.Mailbox, book ledger, _ []Debt) { noteSign(m, book) })
+	withOwn(l, func(Ask) bool { return false }, func(m *lane.Mailbox, book ledger, _ []Debt) { noteSign(m, book) })
 }
 
 func noteSign(m *lane.Mailbox, book ledger) {

@@ -81,11 +81,12 @@ func loadLedger(box inbox.Box) (l ledger) {
 	return l
 }
 
-// ledgerOf returns a holder's ledger, brought up to date.
-func ledgerOf(m *lane.Mailbox) (ledger, error) {
+// ledgerOf returns a holder's ledger, brought up to date. Unless an open ask
+// matters, it does not look for answers, and so may list some that are closed.
+func ledgerOf(m *lane.Mailbox, matters func(Ask) bool) (ledger, error) {
 	l := loadLedger(m.Box)
 	saves := l.Saves
-	passed, changed, err := l.catchUp(m)
+	passed, changed, err := l.catchUp(m, matters)
 	if err != nil || !changed && passed < worthSaving {
 		return l, err
 	}
@@ -98,6 +99,8 @@ func ledgerOf(m *lane.Mailbox) (ledger, error) {
 	return l, nil
 }
 
+func every(Ask) bool { return true }
+
 // changeLedger notes something that the inboxes do not say.
 func changeLedger(m *lane.Mailbox, change func(*ledger)) error {
 	lock, err := m.Box.Asks().Lock()
@@ -106,7 +109,7 @@ func changeLedger(m *lane.Mailbox, change func(*ledger)) error {
 	}
 	defer lock.Release()
 	l := loadLedger(m.Box)
-	if _, _, err := l.catchUp(m); err != nil {
+	if _, _, err := l.catchUp(m, every); err != nil {
 		return err
 	}
 	change(&l)
@@ -115,9 +118,9 @@ func changeLedger(m *lane.Mailbox, change func(*ledger)) error {
 }
 
 // catchUp goes through what has been written since, and says how many bytes that was.
-func (l *ledger) catchUp(m *lane.Mailbox) (passed int64, changed bool, err error) {
+func (l *ledger) catchUp(m *lane.Mailbox, matters func(Ask) bool) (passed int64, changed bool, err error) {
 	before, asked := slices.Clone(l.Open), l.Asked
-	if err = l.takeAsks(m); err == nil && len(l.Open) > 0 {
+	if err = l.takeAsks(m); err == nil && (slices.ContainsFunc(l.Open, matters) || len(l.Open) != len(before)) {
 		var replies []reply
 		replies, passed, err = l.findReplies(m.Box)
 		// Again, so that every reply that was found has its ask.

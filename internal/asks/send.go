@@ -35,8 +35,7 @@ func (s *Sender) Send(draft lane.Draft, hops int) ([]lane.Receipt, error) {
 // An amending is one send.
 type amending struct {
 	*Sender
-	hops  int
-	fresh bool // owed is as of this send
+	hops int
 
 	parentSought bool
 	parent       *inbox.Message
@@ -69,13 +68,13 @@ func (a *amending) amend(to inbox.Name, m *inbox.Message) (warning string, err e
 // look brings owed up to date, if this message could close any of it.
 func (a *amending) look(to inbox.Name, replyTo string) {
 	size, modified, _ := a.Lane.Box().Stat()
-	matters := slices.ContainsFunc(a.owed, func(d Debt) bool { return d.From == to || d.ID == replyTo })
+	matters := func(ask Ask) bool { return ask.From == to || ask.ID == replyTo }
 	signDue := len(a.owed) > 0 && time.Since(a.looked) >= time.Second
-	if a.fresh || !matters && !signDue && size == a.size && modified.Equal(a.modified) {
+	if !slices.ContainsFunc(a.owed, func(d Debt) bool { return matters(d.Ask) }) && !signDue && size == a.size && modified.Equal(a.modified) {
 		return
 	}
-	a.owed, a.size, a.modified, a.looked, a.fresh = nil, size, modified, time.Now(), true
-	withOwn(a.Lane, func(m *lane.Mailbox, book ledger, debts []Debt) {
+	a.owed, a.size, a.modified, a.looked = nil, size, modified, time.Now()
+	withOwn(a.Lane, matters, func(m *lane.Mailbox, book ledger, debts []Debt) {
 		a.owed = debts
 		noteSign(m, book)
 	})
@@ -176,6 +175,6 @@ func OpenAt(box inbox.Box) []Ask {
 		return nil
 	}
 	defer m.Close()
-	book, _ := ledgerOf(m)
+	book, _ := ledgerOf(m, every)
 	return book.Open
 }

@@ -69,7 +69,7 @@ func Look(folder inbox.Folder, stallAfter time.Duration) (s Survey) {
 		if err != nil {
 			continue
 		}
-		l, _ := ledgerOf(m)
+		l, _ := ledgerOf(m, every)
 		if s.withdrawn = append(s.withdrawn, l.Withdrawn...); len(l.Open) > 0 {
 			h := holder{card: m.Card, sign: l.Sign, beat: m.Box.LastBeat()}
 			h.state, h.presence = m.State()

@@ -111,6 +111,7 @@ func TestAnAskerIsToldOfEachStallOnce(t *testing.T) {
 		ask(arch, lane, "")
 		s.prompt("go")
 		server.Check(now)
+		w.Until("it is read", func() bool { return w.Status(lane).Unread == 0 })
 		return s
 	}
 	hooked("needs-you").hook("PermissionRequest", "")

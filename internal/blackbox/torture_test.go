@@ -222,10 +222,13 @@ func TestAMillionMessagesLeaveMemoryAndOpenFilesFlat(t *testing.T) {
 			firstPeak, firstFiles = usage(w, dev.Cmd.Process.Pid)
 		}
 	}
-	peak, files := usage(w, dev.Cmd.Process.Pid)
+	peak, _ := usage(w, dev.Cmd.Process.Pid)
 	assert.Less(t, peak, 32)
 	assert.InDelta(t, firstPeak, peak, 6)
-	assert.InDelta(t, firstFiles, files, 3)
+	w.Until("it has no more files open than at first", func() bool { // a look at the asks opens some for a moment
+		_, files := usage(w, dev.Cmd.Process.Pid)
+		return files <= firstFiles
+	})
 }
 
 type endless struct{}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,30 +26,54 @@ type grep struct {
 
 func newGrep(pattern string) *grep {
 	g := &grep{literal: strings.ToLower(pattern)}
-	if regexp.QuoteMeta(pattern) != pattern {
+	g.clues = cluesFor(g.literal)
+	if tree, err := syntax.Parse("(?im)"+pattern, syntax.Perl); err == nil && regexp.QuoteMeta(pattern) != pattern {
 		g.regexp, _ = regexp.Compile("(?im)" + pattern)
-	}
-	// Only where these are the sole operators must a match hold the words between them.
-	if g.regexp != nil && strings.ContainsAny(strings.NewReplacer(".*", "", ".+", "").Replace(pattern), `\*?[]{}()`) {
-		return g
-	}
-	for choice := range strings.SplitSeq(g.literal, "|") {
-		clues := cluesFor(choice)
-		if g.clues = append(g.clues, clues...); clues == nil {
-			g.clues = nil
-			break
-		}
+		g.clues = eitherOf(g.clues, cluesIn(tree.Simplify()))
 	}
 	return g
 }
 
+func eitherOf(a, b [][]byte) [][]byte {
+	if a == nil || b == nil {
+		return nil
+	}
+	return slices.Concat(a, b)
+}
+
+// cluesIn returns clues of which each match of a regular expression holds one.
+func cluesIn(re *syntax.Regexp) (clues [][]byte) {
+	shortest := func(clues [][]byte) int {
+		if clues == nil {
+			return 0
+		}
+		return len(slices.MinFunc(clues, byLength))
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		return cluesFor(strings.ToLower(string(re.Rune)))
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpConcat:
+		for _, sub := range re.Sub {
+			if next := cluesIn(sub); shortest(next) > shortest(clues) {
+				clues = next
+			}
+		}
+	case syntax.OpAlternate:
+		clues = cluesIn(re.Sub[0])
+		for _, sub := range re.Sub[1:] {
+			clues = eitherOf(clues, cluesIn(sub))
+		}
+	}
+	return clues
+}
+
+func byLength[T string | []byte](a, b T) int { return len(a) - len(b) }
+
 // cluesFor returns the longest run of what no encoder escapes, or else each spelling of one other character.
 func cluesFor(text string) (clues [][]byte) {
-	runs := strings.FieldsFunc(text, func(r rune) bool {
-		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != ' '
-	})
+	runs := strings.FieldsFunc(text, mayBeEscaped)
 	if len(runs) > 0 {
-		return [][]byte{[]byte(slices.MaxFunc(runs, func(a, b string) int { return len(a) - len(b) }))}
+		return [][]byte{[]byte(slices.MaxFunc(runs, byLength))}
 	}
 	if at := strings.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }); at >= 0 {
 		first, _ := utf8.DecodeRuneInString(text[at:])
@@ -57,6 +82,10 @@ func cluesFor(text string) (clues [][]byte) {
 		}
 	}
 	return clues
+}
+
+func mayBeEscaped(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != ' ' && r != '-' && r != '_'
 }
 
 func (g *grep) mayMatch(text []byte) bool {

@@ -1,7 +1,9 @@
 package traffic
 
 import (
+	"bytes"
 	"context"
+	"strings"
 
 	"sidedoor/inbox"
 	"sidedoor/lane"
@@ -11,8 +13,21 @@ import (
 type thread map[string]bool
 
 func (t thread) mayHold(text []byte) bool {
+	if len(t) <= 8 && !t.anyIn(text) {
+		return false
+	}
 	has := func(id []byte) bool { return t[string(id)] }
 	return anyValue(text, `"id`, has) || anyValue(text, inbox.KeyReplyTo, has) || anyValue(text, `"thread`, has)
+}
+
+// anyIn is quicker for a few ids. It takes for granted one that may be spelled with escapes.
+func (t thread) anyIn(text []byte) bool {
+	for id := range t {
+		if bytes.Contains(text, []byte(id)) || strings.ContainsFunc(id, mayBeEscaped) {
+			return true
+		}
+	}
+	return false
 }
 
 // holds reports whether an entry belongs, and if so takes in the ids that it names.
