@@ -11,6 +11,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"sidedoor/inbox"
 )
 
@@ -25,6 +27,7 @@ type grep struct {
 }
 
 func newGrep(pattern string) *grep {
+	pattern = norm.NFC.String(pattern) // macOS spells é as e and an accent
 	g := &grep{literal: strings.ToLower(pattern)}
 	g.clues = cluesFor(g.literal)
 	if tree, err := syntax.Parse("(?im)"+pattern, syntax.Perl); err == nil && regexp.QuoteMeta(pattern) != pattern {
@@ -78,7 +81,10 @@ func cluesFor(text string) (clues [][]byte) {
 	if at := strings.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }); at >= 0 {
 		first, _ := utf8.DecodeRuneInString(text[at:])
 		for r := first; clues == nil || r != first; r = unicode.SimpleFold(r) {
-			clues = append(clues, []byte(string(r)), fmt.Appendf(nil, `\u%04x`, utf16.AppendRune(nil, r)[0]))
+			apart, _ := utf8.DecodeLastRuneInString(norm.NFD.String(string(r)))
+			for _, spelled := range []rune{r, apart} {
+				clues = append(clues, []byte(string(spelled)), fmt.Appendf(nil, `\u%04x`, utf16.AppendRune(nil, spelled)[0]))
+			}
 		}
 	}
 	return clues
@@ -104,6 +110,7 @@ func (g *grep) mayMatch(text []byte) bool {
 
 func (g *grep) matches(m inbox.Message) bool {
 	found := func(text string) bool {
+		text = norm.NFC.String(text)
 		return strings.Contains(strings.ToLower(text), g.literal) || g.regexp != nil && g.regexp.MatchString(text)
 	}
 	return found(m.Content.String()) || slices.ContainsFunc(m.Meta, func(f inbox.Field) bool {
