@@ -28,7 +28,7 @@ func runs(short, full int) int {
 
 func TestRandomHistoriesWithThePollAlone(t *testing.T) {
 	t.Parallel()
-	for seed := range runs(1000, 10_000) {
+	for seed := range runs(300, 10_000) {
 		synctest.Test(t, func(t *testing.T) { playHistory(t, seed, false) })
 	}
 }

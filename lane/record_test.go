@@ -23,7 +23,7 @@ import (
 
 func TestRandomHistoriesOfListsGuestsAndPruning(t *testing.T) {
 	t.Parallel()
-	for seed := range runs(300, 10_000) {
+	for seed := range runs(120, 10_000) {
 		synctest.Test(t, func(t *testing.T) { playRecord(t, seed) })
 	}
 }

@@ -63,6 +63,8 @@ type ledger struct {
 	Answered map[inbox.Name]lane.Place `json:"answered,omitempty"`
 	// Newest is the time of the newest ask so far.
 	Newest time.Time `json:"newest,omitzero"`
+	// Restarted is set from when the inbox began anew until it has a newer ask.
+	Restarted bool `json:"restarted,omitzero"`
 	// Withdrawn are the times of the last few copies of a send that were.
 	Withdrawn []time.Time `json:"withdrawn,omitzero"`
 	// Sign is when the holder last read or sent mail while it owed any.
@@ -149,7 +151,7 @@ func (l *ledger) takeAsks(m *lane.Mailbox) (err error) {
 		if ask.Labels.Braked = ""; len(ask.Labels.Thread)+len(ask.Labels.Origin) > 2*maxID {
 			ask.Labels = inbox.Labels{}
 		}
-		if again := spot.Edition != was.Edition || spot.Offset < was.Offset; again && !ask.Untimed && !ask.Since.After(newest) {
+		if again := l.Restarted || spot.Edition != was.Edition || spot.Offset < was.Offset; again && !ask.Untimed && !ask.Since.After(newest) {
 			// The inbox was edited, and is read from its top. So must the answers be.
 			clear(l.Answered)
 			if i := slices.IndexFunc(l.Open, func(a Ask) bool { return a.ID == ask.ID && a.Since.Equal(ask.Since) }); i >= 0 {
@@ -157,10 +159,13 @@ func (l *ledger) takeAsks(m *lane.Mailbox) (err error) {
 				return
 			}
 		} else if !ask.Untimed {
-			l.Newest = latest(l.Newest, ask.Since)
+			l.Newest, l.Restarted = latest(l.Newest, ask.Since), false
 		}
 		l.Open = append(l.Open, ask)
 	})
+	if l.Newest.Equal(newest) && (l.Asked.Edition != was.Edition || l.Asked.Offset < was.Offset) {
+		l.Restarted = true // an editor empties a file before it writes it
+	}
 	return err
 }
 

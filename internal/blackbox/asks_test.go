@@ -78,7 +78,10 @@ func TestWhatClosesAnAsk(t *testing.T) {
 	assert.Empty(t, w.Debts())
 
 	// Neither an edit of the inbox, nor pruning the answers, nor losing the list opens one again.
-	w.Write(w.Inbox("dev"), strings.ReplaceAll(w.Text(w.Inbox("dev")), "please", "kindly do it"))
+	edited := strings.ReplaceAll(w.Text(w.Inbox("dev")), "please", "kindly do it")
+	w.Write(w.Inbox("dev"), "")
+	w.Debts()
+	w.Write(w.Inbox("dev"), edited)
 	assert.Empty(t, w.Debts())
 	arch.Check(now)
 	assert.Contains(t, w.OK("prune", "arch"), "set aside")

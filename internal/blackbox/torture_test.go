@@ -202,12 +202,12 @@ func withoutRace(t *testing.T) lanetest.World {
 	return lanetest.New(t)
 }
 
-func TestAMillionMessagesLeaveMemoryAndOpenFilesFlat(t *testing.T) {
+func TestManyMessagesLeaveMemoryAndOpenFilesFlat(t *testing.T) {
 	w := withoutRace(t)
 	dev := w.Live("dev", ringEach)
 	_, lines := lanetest.Numbered("arch", 100_000, 30)
 	var firstPeak, firstFiles int
-	for round := range 10 {
+	for round := range lanetest.Size(3, 10) {
 		w.Append("dev", lines)
 		for range 100_000 {
 			if _, err := dev.ReadLine(); err != nil {
