@@ -175,3 +175,33 @@ func TestNothingAnswersASendThatFailed(t *testing.T) {
 		}
 	})
 }
+
+func TestTheFirstAskerIsToldWhenNobodyElseCanBe(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+		arch, dev, test := start("arch"), start("dev"), start("test")
+		arch.ask(dev)
+		draft := lane.Draft{To: []inbox.Name{"test"}, Text: sanitize.NewText("x"), Kind: inbox.Ask, ReplyTo: asks.OpenAt(dev.Box())[0].ID}
+		_, err := (&asks.Sender{Lane: dev.Lane}).Send(draft, 1)
+		require.NoError(t, err)
+		test.stop()
+		time.Sleep(5 * time.Minute)
+		assert.Equal(t, []string{"offline"}, dev.heard())
+		assert.Empty(t, arch.heard())
+		dev.stop()
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"offline"}, arch.heard())
+	})
+}
+
+func TestAnOldAskThatGetsNowhereIsNoExcuse(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+		arch, dev := start("arch"), start("dev")
+		_, err := dev.Send(lane.Draft{To: []inbox.Name{"tset"}, Text: sanitize.NewText("x"), Kind: inbox.Ask})
+		require.NoError(t, err)
+		time.Sleep(time.Minute)
+		arch.ask(dev)
+		dev.hook(stop, stop)
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, []string{"idle"}, arch.heard())
+	})
+}

@@ -2,6 +2,8 @@ package asks
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"sidedoor/inbox"
 	"sidedoor/lane"
@@ -11,12 +13,17 @@ import (
 const FromPerson = -1
 
 // HopsOf returns the highest hops among some mail, or FromPerson.
+// A braked message counts only while its loop may still be going: not once it
+// has lain for a while, nor when it only comes along with other mail.
 func HopsOf(messages []inbox.Message) (highest int) {
+	alone := !slices.ContainsFunc(messages, func(m inbox.Message) bool { return m.Kind != inbox.FYI })
 	for _, m := range messages {
 		if m.From() == string(lane.Human) {
 			return FromPerson
 		}
-		highest = max(highest, m.Hops)
+		if m.Braked == "" || alone && time.Since(m.Time()) < 30*time.Second {
+			highest = max(highest, m.Hops)
+		}
 	}
 	return highest
 }

@@ -27,13 +27,22 @@ func withOwn(l *lane.Lane, matters func(Ask) bool, use func(*lane.Mailbox, ledge
 func Remind(l *lane.Lane) (text string) {
 	withOwn(l, func(a Ask) bool { return a.Reminded.IsZero() }, func(m *lane.Mailbox, _ ledger, debts []Debt) {
 		debts = slices.DeleteFunc(debts, func(d Debt) bool { return d.Delivery != lane.Read || !d.Reminded.IsZero() })
-		if len(debts) == 0 || len(Look(l.Folder, 0).waits()[l.Name]) > 0 {
-			return // one who waits for an answer is reminded after it has come
+		if len(debts) == 0 {
+			return
+		}
+		due := map[lane.Spot]bool{}
+		for _, d := range Look(l.Folder, 0).Owed(l.Name) {
+			if d.Delivery == lane.Read && d.Reminded.IsZero() && !d.HolderWaits { // one who waits is reminded after its answer
+				due[d.Spot] = true
+			}
+		}
+		if len(due) == 0 {
+			return
 		}
 		n := 0
 		err := changeLedger(m, func(book *ledger) {
-			for i, d := range debtsOf(m, *book) {
-				if d.Delivery == lane.Read && d.Reminded.IsZero() {
+			for i, ask := range book.Open {
+				if due[ask.Spot] && ask.Reminded.IsZero() {
 					book.Open[i].Reminded = time.Now().UTC()
 					n++
 				}
@@ -47,7 +56,7 @@ func Remind(l *lane.Lane) (text string) {
 	return text
 }
 
-// BringBack is for a new session, which knows nothing of what the lane owes. It
+// BringBack is for a new session or conversation, which knows nothing of what the lane owes. It
 // makes the open asks unread again.
 func BringBack(l *lane.Lane) {
 	withOwn(l, every, func(m *lane.Mailbox, _ ledger, debts []Debt) {

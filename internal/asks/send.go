@@ -27,15 +27,21 @@ type Sender struct {
 
 // Send is lane.Send for a message that has come so many hops.
 func (s *Sender) Send(draft lane.Draft, hops int) ([]lane.Receipt, error) {
-	a := &amending{Sender: s, hops: hops}
+	a := &amending{Sender: s, hops: hops, toAll: slices.Contains(draft.To, lane.Everyone)}
 	draft.Amend = a.amend
-	return s.Lane.Send(draft)
+	receipts, err := s.Lane.Send(draft)
+	if a.closes { // now, in case someone empties the inbox that holds the answer
+		OpenAt(s.Lane.Box())
+	}
+	return receipts, err
 }
 
 // An amending is one send.
 type amending struct {
 	*Sender
-	hops int
+	hops   int
+	toAll  bool // news for everyone answers nobody
+	closes bool
 
 	parentSought bool
 	parent       *inbox.Message
@@ -43,13 +49,14 @@ type amending struct {
 
 func (a *amending) amend(to inbox.Name, m *inbox.Message) (warning string, err error) {
 	a.look(to, m.ReplyTo())
+	cancels := m.Kind == inbox.Cancel
 	switch {
-	case m.Kind == inbox.Cancel:
+	case cancels:
 		warning, err = a.cancel(to, m)
-	case m.Kind == inbox.Plain && m.ReplyTo() == "":
+	case m.Kind == inbox.Plain && m.ReplyTo() == "" && !a.toAll:
 		warning = a.answer(to, m)
 	}
-	if m.ReplyTo() != "" && m.Kind != inbox.Cancel {
+	if m.ReplyTo() != "" && !cancels {
 		warning = a.reply(to, m)
 	}
 	m.Hops = a.hops
@@ -106,6 +113,7 @@ func (a *amending) reply(to inbox.Name, m *inbox.Message) (warning string) {
 	id := m.ReplyTo()
 	if i := slices.IndexFunc(a.owed, func(d Debt) bool { return d.ID == id && d.Delivery != lane.Blocked }); i >= 0 {
 		ask := a.owed[i].Ask
+		a.closes = a.closes || ask.isClosedBy(to, m.Kind)
 		if m.Thread = cmp.Or(ask.Labels.Thread, id); ask.isClosedBy(to, m.Kind) && to != ask.firstAsker() {
 			m.Origin = string(ask.firstAsker())
 		}
@@ -162,7 +170,8 @@ func (a *amending) cancel(to inbox.Name, m *inbox.Message) (warning string, err 
 		}
 	}
 	if i < 0 {
-		return fmt.Sprintf("Lane %s holds no open ask %.80q of yours, so nothing was withdrawn.", to, id), nil
+		m.Kind = inbox.FYI
+		return fmt.Sprintf("Lane %s holds no open ask %.80q of yours, so nothing was withdrawn, and this was stored as an fyi.", to, id), nil
 	}
 	m.Meta, m.Thread = m.Meta.With(inbox.StringField(inbox.KeyReplyTo, own[i].ID)), cmp.Or(own[i].Labels.Thread, own[i].ID)
 	return "", nil

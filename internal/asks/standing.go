@@ -27,7 +27,7 @@ func StandingOf(l *lane.Lane) Standing {
 	s := Standing{lane: l, survey: Look(l.Folder, l.StallAfter)}
 	n := loadNotices(l)
 	known := n.where(untold)
-	n.follow(s.survey.Awaited(l.Name)) // which drops the stalls that are over
+	n.follow(s.survey.watchedBy(l.Name)) // which drops the stalls that are over
 	s.notices = n.where(func(each notice) bool { return untold(each) && slices.Contains(known, each.stall) })
 	s.over = slices.DeleteFunc(known, func(each stall) bool { return slices.Contains(s.notices, each) })
 	return s

@@ -32,8 +32,12 @@ type Debt struct {
 	Delivery lane.Delivery
 	// Cause is what holds it up now, if anything does. Stalled is set once that has lasted too long.
 	Cause, Stalled Cause
+	// HolderWaits is set if the holder waits for an ask of its own.
+	HolderWaits bool
 
 	rung bool
+	// orphaned is set if the work was handed on by a lane that is not live to hear of a stall.
+	orphaned bool
 }
 
 // ShownID is the id, unless it may be text that the allowlist blocks.
@@ -77,19 +81,30 @@ func Look(folder inbox.Folder, stallAfter time.Duration) (s Survey) {
 		}
 		m.Close()
 	}
+	// What a holder waits for depends on how its own asks stand, so those come first.
+	lastAsked, getsOn := map[inbox.Name]time.Time{}, map[inbox.Name]bool{}
+	for _, d := range s.Debts {
+		if d.Delivery != lane.Blocked && d.From != d.Holder {
+			cause, _ := holders[d.Holder].cause(d, false)
+			lastAsked[d.From], getsOn[d.From] = latest(lastAsked[d.From], d.Since), getsOn[d.From] || cause == ""
+		}
+	}
 	waits := s.waits()
 	for i := range s.Debts {
 		d := &s.Debts[i]
 		h := holders[d.Holder]
 		var since time.Time
-		d.Cause, since = h.cause(*d, len(waits[d.Holder]) > 0)
+		// An earlier ask of its own that gets nowhere is no excuse.
+		d.HolderWaits = getsOn[d.Holder] || !lastAsked[d.Holder].Before(d.Since)
+		d.orphaned = d.firstAsker() != d.From && !folder.Box(d.From).Live()
+		d.Cause, since = h.cause(*d, d.HolderWaits)
 		switch {
 		case stallAfter == 0:
 		case d.Cause != "" && time.Since(latest(since, d.Since)) >= stallAfter:
 			d.Stalled = d.Cause
 		// One who waits is not silent, unless it waits in the end for the asker.
 		case d.Cause == "" && !h.isRemote() && time.Since(latest(h.lastSign(), d.Since)) >= silentFactor*stallAfter &&
-			(len(waits[d.Holder]) == 0 || waits.reaches(d.Holder, d.From)):
+			(!d.HolderWaits || waits.reaches(d.Holder, d.From)):
 			d.Stalled = Silent
 		}
 	}
@@ -113,6 +128,11 @@ func (s Survey) Owed(holder inbox.Name) []Debt {
 // Awaited returns the debts to an asker.
 func (s Survey) Awaited(asker inbox.Name) []Debt {
 	return s.where(func(d Debt) bool { return d.From == asker })
+}
+
+// watchedBy returns the debts of whose stalls a lane is told.
+func (s Survey) watchedBy(asker inbox.Name) []Debt {
+	return s.where(func(d Debt) bool { return d.From == asker || d.orphaned && d.firstAsker() == asker })
 }
 
 func (s Survey) where(keep func(Debt) bool) (debts []Debt) {

@@ -36,12 +36,13 @@ type waiter struct {
 	copies  []*awaited
 	deliver func(inbox.Message) error
 	looked  time.Time
+	heard   map[[2]string]bool // by sender and reply_to, so that a postscript is no second answer
 }
 
 // Wait hands deliver the answer to each copy of an ask. It ends with ctx, or as
 // soon as no other answer can come.
 func Wait(ctx context.Context, l *lane.Lane, replies lane.Replies, sent []lane.Receipt, deliver func(inbox.Message) error) error {
-	w := &waiter{lane: l, deliver: deliver}
+	w := &waiter{lane: l, deliver: deliver, heard: map[[2]string]bool{}}
 	for _, receipt := range sent {
 		if receipt.OK {
 			w.copies = append(w.copies, &awaited{Receipt: receipt})
@@ -61,16 +62,15 @@ func Wait(ctx context.Context, l *lane.Lane, replies lane.Replies, sent []lane.R
 
 func (w *waiter) hear(e lane.Entry) error {
 	m := e.Message
-	if m.Kind == inbox.Cancel || sentAs(m) == inbox.FYI {
+	key := [2]string{e.From, m.ReplyTo()}
+	if m.Kind == inbox.Cancel || sentAs(m) == inbox.FYI || w.heard[key] {
 		return nil
 	}
 	i := slices.IndexFunc(w.copies, func(c *awaited) bool { return !c.answered && c.ID == m.ReplyTo() && string(c.To) == e.From })
 	if i < 0 && sentAs(m) == inbox.Plain && (m.Thread != "" || m.ReplyTo() != "") {
 		// From whoever has the work now, if it was handed on.
 		w.look()
-		if !slices.ContainsFunc(w.copies, func(c *awaited) bool { return string(c.To) == e.From && c.ID == m.ReplyTo() }) {
-			i = slices.IndexFunc(w.copies, func(c *awaited) bool { return !c.answered && c.closed && w.isAbout(m, c) })
-		}
+		i = slices.IndexFunc(w.copies, func(c *awaited) bool { return !c.answered && c.closed && w.isAbout(m, c) })
 	}
 	if i < 0 {
 		return nil
@@ -78,7 +78,7 @@ func (w *waiter) hear(e lane.Entry) error {
 	if c := w.copies[i]; sentAs(m) == inbox.Ask {
 		c.why, c.hopeless = "asks something first", true
 	} else {
-		c.answered = true
+		c.answered, w.heard[key] = true, true
 	}
 	return w.deliver(m)
 }
@@ -116,6 +116,13 @@ func (w *waiter) look() {
 		i := slices.IndexFunc(survey.Debts, func(d Debt) bool { return d.Holder == c.To && d.ID == c.ID })
 		if c.closed = i < 0; c.closed {
 			c.why, c.deadlocked = "has handed it on, or no longer holds it", time.Time{}
+			next := survey.where(func(d Debt) bool {
+				return d.Labels.Thread == cmp.Or(c.Thread, c.ID) && d.Labels.Origin == string(l.Name)
+			})
+			if len(next) == 1 && next[0].Cause != "" {
+				c.why = fmt.Sprintf("has handed it on to %s, which %s", next[0].Holder, next[0].Cause.Explain())
+				c.hopeless = next[0].Stalled == Offline
+			}
 			continue
 		}
 		d := survey.Debts[i]
@@ -138,7 +145,11 @@ func (w *waiter) look() {
 
 // stuck is waits for the unread asks of lanes that do nothing but wait.
 func (s Survey) stuck(folder inbox.Folder) waits {
-	w := Survey{Debts: s.where(func(d Debt) bool { return d.Delivery.Unread() })}.waits()
+	newest := map[inbox.Name]time.Time{} // a shell waits only for its last send
+	for _, d := range s.Debts {
+		newest[d.From] = latest(newest[d.From], d.Since)
+	}
+	w := Survey{Debts: s.where(func(d Debt) bool { return d.Delivery.Unread() && d.Since.Equal(newest[d.From]) })}.waits()
 	for asker := range w {
 		if !folder.Box(asker).AwaitsReply() {
 			delete(w, asker)

@@ -48,7 +48,7 @@ func (w *Watch) Poll(push func([]sanitize.Doorbell) error) error {
 		return nil
 	}
 	survey := Look(l.Folder, l.StallAfter)
-	owed, awaited := survey.Owed(l.Name), survey.Awaited(l.Name)
+	owed, awaited := survey.Owed(l.Name), survey.watchedBy(l.Name)
 	pause := min(l.StallAfter/4, 30*time.Second)
 	if len(awaited) > 0 {
 		pause = min(l.StallAfter/24, 5*time.Second)

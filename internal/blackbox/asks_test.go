@@ -61,6 +61,7 @@ func TestWhatClosesAnAsk(t *testing.T) {
 	dev.Check(now)
 	test.Post(mail{Target: "arch", Text: "a third lane", ReplyTo: id})
 	assert.Contains(t, test.Post(mail{Target: "dev", Text: "not mine", Kind: "cancel", ReplyTo: id}).Warning, "nothing was withdrawn")
+	dev.Tool("send_to_lane", mail{Target: "*", Text: "main is red"})
 	dev.Post(mail{Target: "arch", Text: "half done", Kind: "fyi", ReplyTo: id})
 	question := ask(dev, "arch", id)
 	require.Len(t, w.Debts(), 2)
@@ -106,8 +107,8 @@ func TestScriptsAskAndAnswer(t *testing.T) {
 }
 
 func TestAnAskerIsToldOfEachStallOnce(t *testing.T) {
-	w := lanetest.New(t).With("LANE_STALL_AFTER=1s")
-	arch := w.Live("arch", "LANE_ALLOWED_SENDERS=nobody")
+	w := lanetest.New(t).With("LANE_STALL_AFTER=2s")
+	arch := w.Live("arch", "LANE_STALL_AFTER=0")
 	hooked := func(lane string) session {
 		s := session{World: w, lane: lane}
 		server := w.Live(lane)
@@ -160,6 +161,9 @@ func TestANewSessionGetsTheOpenAsksAgain(t *testing.T) {
 	dev.Stop(syscall.SIGTERM)
 	dev = w.Live("dev")
 	assert.Contains(t, dev.Bell().Content, "1 unread")
+	assert.Equal(t, []string{"the whole task"}, dev.Check(now))
+	w.Until("it is read", func() bool { return w.Status("dev").Unread == 0 })
+	session{World: w, lane: "dev"}.hook("SessionStart", `,"source":"clear"`)
 	assert.Equal(t, []string{"the whole task"}, dev.Check(now))
 }
 
@@ -245,6 +249,13 @@ func TestARingThatOnlyTalksIsBraked(t *testing.T) {
 	}
 	assert.Contains(t, w.Text(w.Inbox("a")), `"kind":"fyi","braked":"plain","hops":21`)
 	assert.Equal(t, 1, strings.Count(w.Run("", "doctor").Stdout, "was braked"))
+	w.OK("send", "--lane", "ci", "a", "other work")
+	ring[0].Kill()
+	ring[0] = w.Live("a")
+	ring[0].Check(now)
+	assert.Empty(t, ring[0].Send("b", "about other work").Warning)
+	ring[2].Send("a", "thanks")
+	ring[0].Check(now)
 	w.OK("send", "--lane", "human", "a", "go on")
 	ring[0].Check(now)
 	assert.Empty(t, ring[0].Send("b", "as the person says").Warning)

@@ -64,7 +64,7 @@ func (b *Board) messages(r *http.Request) (result found, err error) {
 	asked := r.URL.Query()
 	n, _ := strconv.Atoi(asked.Get("n"))
 	q := traffic.Query{
-		Folder: b.human.Folder, Last: min(max(n, 1), maxRows), Grep: asked.Get("q"), Thread: asked.Get("thread"), Open: asked.Has("open"),
+		Folder: b.human.Folder, Last: min(max(n, 1), maxRows), Grep: asked.Get("q"), Literal: true, Thread: asked.Get("thread"), Open: asked.Has("open"),
 		Flush:  func() error { return nil },
 		Failed: func(err error) { result.Errors = append(result.Errors, err.Error()) },
 	}

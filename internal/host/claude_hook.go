@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 )
 
@@ -52,7 +53,9 @@ func claudeHear(l *lane.Lane, e Event) (notice string, err error) {
 		case e.Subagent != "":
 			s.hearSubagent(e)
 		case e.Name == "SessionStart":
-			s.Fresh, s.Announced = s.Served, lane.Arrival{}
+			if s.Fresh, s.Announced = s.Served, (lane.Arrival{}); e.Source == "clear" {
+				asks.BringBack(l)
+			}
 			if e.Source != "compact" { // which can come in a turn
 				s.endTurn(inbox.Idle)
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -72,6 +73,9 @@ func codexHear(l *lane.Lane, e Event) (notice string, err error) {
 		}
 		if e.Session != s.Thread && s.Thread != "" && e.Name != "SessionStart" && e.Name != "UserPromptSubmit" && !s.Doubted {
 			return // a turn that goes on in a conversation which the person has left
+		}
+		if e.Name == "SessionStart" && (e.Source == "startup" || e.Source == "clear") && e.Session != s.Thread {
+			asks.BringBack(l)
 		}
 		s.setThread(e.Session, false)
 		s.hearWork(e, false)

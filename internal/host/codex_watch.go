@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/lane"
 )
 
@@ -174,6 +175,8 @@ func (w *codexWatch) opened(c *codexConnection, result []byte) {
 	r, _ := decode[struct {
 		Thread struct {
 			ID         string       `json:"id"`
+			Preview    string       `json:"preview"`
+			ForkedFrom string       `json:"forkedFromId"`
 			Ephemeral  bool         `json:"ephemeral"`
 			Parent     string       `json:"parentThreadId"`
 			AttachedTo string       `json:"attachedToThreadId"`
@@ -182,7 +185,9 @@ func (w *codexWatch) opened(c *codexConnection, result []byte) {
 		} `json:"thread"`
 	}](result)
 	if t := r.Thread; t.ID != "" && !t.Ephemeral && t.Parent == "" && t.AttachedTo == "" && isPersons(t.Source) {
-		w.threads[t.ID] = t.Status.activity()
+		if w.threads[t.ID] = t.Status.activity(); t.Preview == "" && t.ForkedFrom == "" { // it has no past
+			asks.BringBack(w.lane)
+		}
 		w.follow(c, t.ID)
 	}
 }

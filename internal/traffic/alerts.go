@@ -109,11 +109,9 @@ func (o Overview) loops() (alerts []Alert) {
 	}
 	for i, ring := range rings {
 		names := strings.Trim(strings.ReplaceAll(fmt.Sprint(ring), " ", ", "), "[]")
-		alerts[i].Lane, alerts[i].Key = ring[0], "loop"
+		alerts[i].Lane, alerts[i].Key = ring[0], fmt.Sprint("loop", alerts[i].Since)
 		alerts[i].Text = fmt.Sprintf("%s only talked to each other, and were braked. Give one of them a prompt.", names)
-		if i > 0 {
-			alerts[i].Key += string(ring[0])
-		}
+
 	}
 	return alerts
 }

@@ -26,13 +26,14 @@ type grep struct {
 	lower []byte
 }
 
-func newGrep(pattern string) *grep {
+func newGrep(pattern string, literal bool) *grep {
 	pattern = norm.NFC.String(pattern) // macOS spells é as e and an accent
 	g := &grep{literal: strings.ToLower(pattern)}
 	g.clues = cluesFor(g.literal)
-	if tree, err := syntax.Parse("(?im)"+pattern, syntax.Perl); err == nil && regexp.QuoteMeta(pattern) != pattern {
-		g.regexp, _ = regexp.Compile("(?im)" + pattern)
-		g.clues = eitherOf(g.clues, cluesIn(tree.Simplify()))
+	// One that matches the empty text, such as "a || b", would match every message.
+	if re, err := regexp.Compile("(?im)" + pattern); err == nil && !literal && regexp.QuoteMeta(pattern) != pattern && !re.MatchString("") {
+		tree, _ := syntax.Parse(re.String(), syntax.Perl)
+		g.regexp, g.clues = re, eitherOf(g.clues, cluesIn(tree.Simplify()))
 	}
 	return g
 }

@@ -21,7 +21,7 @@ func FuzzGrep(f *testing.F) {
 		line, _ := json.Marshal(map[string]string{"content": text})
 		// Left out are rare spellings, such as the sign for kelvin, which stands for a K.
 		usual := (norm.NFC.IsNormalString(text) || norm.NFD.IsNormalString(text) && len(text) < 4) && !strings.ContainsAny(pattern+text, "\u212a\u017f\u0130")
-		if g := newGrep(pattern); g.matches(inbox.Parse(line)) && usual {
+		if g := newGrep(pattern, false); g.matches(inbox.Parse(line)) && usual {
 			assert.True(t, g.mayMatch(line))
 		}
 	})

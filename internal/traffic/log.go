@@ -21,7 +21,7 @@ func Log(ctx context.Context, q Query) error {
 	}
 	f := &filter{Query: q}
 	if q.Grep != "" {
-		f.grep = newGrep(q.Grep)
+		f.grep = newGrep(q.Grep, q.Literal)
 	}
 	if q.Thread != "" {
 		f.thread = findThread(ctx, listing, q.Thread)
@@ -40,7 +40,7 @@ func Log(ctx context.Context, q Query) error {
 			}
 		}
 	}
-	if past = latest(past, q.Last); !q.Follow {
+	if past = latest(past, q.Last); !q.Follow && q.Grep == "" && q.Thread == "" && !q.Open && !f.isTimed() && len(q.From) == 0 {
 		q.checkNames(listing, past)
 	}
 	if err := show(past); err != nil {

@@ -36,6 +36,7 @@ type Query struct {
 	From, To     []inbox.Name
 	Since, Until time.Time
 	Grep         string
+	Literal      bool       // Grep is no regular expression
 	Thread       string     // any id in it
 	Open         bool       // only the asks that are
 	Spot         *lane.Spot // only the line that stands there
