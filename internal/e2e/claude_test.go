@@ -92,7 +92,7 @@ func TestClaudeCodeWakesThroughADay(t *testing.T) {
 func TestClaudeCodesActivity(t *testing.T) {
 	inLab(t, func(l *lab) {
 		arch := l.launch("arch", "--", askFirst)
-		l.model.Teach("slow", "Bash", `{"command":"touch a; until [ -e go ]; do sleep 0.1; done"}`)
+		l.model.Teach("slow", "Bash", `{"command":"touch a; until [ -e go ]; do sleep 0.1; done; exit 1"}`)
 		arch.Say("DO slow")
 		l.becomes("arch", "needs-you")
 		assert.Contains(t, l.OK("send", "--json", "--lane", "test", "arch", "mail-behind-a-dialog"), `"activity":"needs-you"`)
@@ -101,6 +101,7 @@ func TestClaudeCodesActivity(t *testing.T) {
 		arch.Press("Enter")
 		l.becomes("arch", "busy")
 		l.Write(filepath.Join(l.hosts.Project, "go"), "")
+		assert.Regexp(t, hostlab.Notice, arch.Sees("Exit code 1").News(), "a tool that fails announces too")
 		l.reads(arch, "mail-behind-a-dialog")
 		l.becomes("arch", "idle")
 

@@ -49,6 +49,7 @@ func TestABatonGoesFromClaudeCodeToCodexAndBack(t *testing.T) {
 func TestASoak(t *testing.T) {
 	inLab(t, func(l *lab) {
 		require.NoError(t, os.Mkdir(filepath.Join(l.hosts.Project, "sub"), 0o700))
+		t.Setenv("LANE_LOOP_LIMIT", "0") // these agents only relay
 		var tabs []hostlab.Tab
 		for i := range 5 {
 			tabs = append(tabs, l.launch(fmt.Sprint("lane", i), [][]string{{"--", askFirst}, {"--", "codex"}}[i%2]...))
@@ -124,9 +125,11 @@ func TestTheAskerIsToldWhyEachOfFourLanesStalls(t *testing.T) {
 		causes := map[string]string{"dialog": "needs-you", "broken": "failed", "mute": "idle", "hung": "silent"}
 		l.Until("arch has heard of all four", func() bool { return notices("has stalled") >= 4 })
 		arch.Rests()
-		for _, debt := range l.Debts() {
-			assert.Equal(t, causes[debt.Holder], debt.Stalled)
-			assert.Equal(t, 1, notices("has stalled ("+debt.Stalled+") at "+debt.Holder))
+		for holder, cause := range causes {
+			assert.Equal(t, 1, notices("has stalled ("+cause+") at "+holder))
+			l.Until("lanes shows it", func() bool {
+				return slices.ContainsFunc(l.Debts(), func(d lanetest.Debt) bool { return d.Holder == holder && d.From == "arch" && d.Stalled == cause })
+			})
 		}
 		assert.Equal(t, 4, notices("has stalled"))
 		assert.Len(t, mute.Requests(), 2, "the mail, and one reminder")

@@ -20,6 +20,7 @@ var claude = Host{
 		{event: "PreToolUse", matcher: claudeTools + "__check_inbox"},
 		{event: "PermissionRequest"},
 		{event: "PostToolUse", say: asContext},
+		{event: "PostToolUseFailure", say: asContext},
 		{event: "Stop", say: asContext},
 		{event: "StopFailure"},
 	},

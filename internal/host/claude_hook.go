@@ -17,7 +17,8 @@ type claudeSession struct {
 	// Posts is set while that server wakes the host, so that no hook need.
 	Posts bool `json:"posts,omitzero"`
 	// Watched is set while it can see a turn end for which no hook runs.
-	Watched bool `json:"watched,omitzero"`
+	Watched  bool `json:"watched,omitzero"`
+	Prompted bool `json:"prompted,omitzero"` // a turn has begun
 	// Fresh is set when a conversation has begun that knows of no earlier notice.
 	Fresh bool `json:"fresh,omitzero"`
 	// Post is the last one, until its receipt.
@@ -62,7 +63,7 @@ func claudeHear(l *lane.Lane, e Event) (notice string, err error) {
 			if inheritedSocket().path == "" { // or else the server's post would be a second notice
 				notice, err = s.announce(l, e)
 			}
-		case e.Name == "UserPromptSubmit", e.Name == "PostToolUse":
+		case e.Name == "UserPromptSubmit", e.endsTool():
 			s.beginTurn()
 			receiptErr := s.takeReceipt(l, e.Prompt)
 			notice, err = s.announce(l, e)
@@ -80,7 +81,7 @@ func claudeHear(l *lane.Lane, e Event) (notice string, err error) {
 }
 
 func (s *session) beginTurn() {
-	s.InTurn = true
+	s.InTurn, s.Prompted = true, true
 	s.setActivity(inbox.Busy)
 }
 
@@ -94,7 +95,7 @@ func (s *session) hearSubagent(e Event) {
 	if e.Name == "PreToolUse" {
 		recent := s.SubagentCalls[max(0, len(s.SubagentCalls)+1-maxSubagentCalls):]
 		s.SubagentCalls = append(slices.Clone(recent), subagentCall{e.ToolUse, e.Subagent})
-	} else if e.Name == "PostToolUse" && s.Activity == inbox.NeedsYou {
+	} else if e.endsTool() && s.Activity == inbox.NeedsYou {
 		s.setActivity(inbox.Busy)
 	}
 }

@@ -23,6 +23,8 @@ const (
 	receiptTime = 2500 * time.Millisecond
 	// After a post that did not arrive, the next waits this long, and each time twice as long.
 	firstBackOff, lastBackOff = 5 * time.Second, 10 * time.Minute
+	// promptTime is how long a "claude -p" is given to begin on its own prompt.
+	promptTime = 5 * time.Second
 	// stopTime is how long after the Stop hook the host may still call itself busy.
 	stopTime = 500 * time.Millisecond
 )
@@ -34,6 +36,8 @@ type claudeLink struct {
 	socket    claudeSocket
 	status    claudeStatus
 	clientPID int // zero if unknown
+	// promptDue is until when a prompt is expected. A post before it would add a turn to the output.
+	promptDue time.Time
 
 	// Poll's own.
 	bound          bool
@@ -49,6 +53,9 @@ func claudeConnect(ctx context.Context, base plain, l *lane.Lane, client Client)
 	c := &claudeLink{plain: base, waker: newWaker(l), socket: inheritedSocket()}
 	if stdin, ok := client.Stdin.(syscall.Conn); ok {
 		c.clientPID = peerPID(stdin)
+	}
+	if os.Getenv("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli" {
+		c.promptDue = time.Now().Add(promptTime)
 	}
 	c.status = statusOfClaude(cmp.Or(c.clientPID, os.Getppid()), c.socket)
 	if c.session.Owns() {
@@ -175,7 +182,7 @@ func (c *claudeLink) plan(s *session, unread lane.Unread, reminder bool) plan {
 	switch {
 	case s.InTurn && p.idle: // the file lags, or the turn has just been stopped
 		return plan{again: lookAgain / 5}
-	case s.InTurn || says == inbox.NeedsYou:
+	case s.InTurn || says == inbox.NeedsYou, !s.Prompted && time.Now().Before(c.promptDue) && (s.Hooked || says != inbox.Busy):
 		return plan{again: lookAgain}
 	case s.Hooked && !idle && time.Since(s.Since) < stopTime:
 		return plan{again: 5 * time.Millisecond}

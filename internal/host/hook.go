@@ -53,6 +53,8 @@ func (e Event) quiet() bool {
 	return e.Subagent != "" || e.Continuing || e.Loops > 0 || e.Status == "aborted"
 }
 
+func (e Event) endsTool() bool { return e.Name == "PostToolUse" || e.Name == "PostToolUseFailure" }
+
 // A hook is an event that a host is asked to tell us of.
 type hook struct {
 	event   string

@@ -46,7 +46,7 @@ func (s *session) hearWork(e Event, ourPost bool) {
 	s.Hooked = true
 	s.noteSign()
 	ourTool := strings.HasPrefix(strings.ReplaceAll(e.Tool, "_channel", "-channel"), "mcp__"+ServerKey)
-	if e.Name == "PostToolUse" && !ourTool || e.Name == "UserPromptSubmit" && !ourPost && !strings.Contains(e.Prompt, "Sidedoor: ") {
+	if e.endsTool() && !ourTool || e.Name == "UserPromptSubmit" && !ourPost && !strings.Contains(e.Prompt, "Sidedoor: ") {
 		s.Hops = hops{}
 	}
 }
