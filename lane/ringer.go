@@ -3,6 +3,7 @@ package lane
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,8 +28,9 @@ type ringer struct {
 	unsaved bool // the rung journal is behind
 	saving  errlog.Step
 
-	counted  int64     // up to this offset the lines are known to be no burst
-	tally    SkipTally // since the last log line
+	prepared []prepared // the batch in hand
+	counted  int64      // up to this offset the lines are known to be no burst
+	tally    SkipTally  // since the last log line
 	lastRung time.Time
 	reminded int // how many reminders have fallen due since lastRung
 }
@@ -78,6 +80,7 @@ func (r *ringer) ring(ctx context.Context, host Listener, polled bool) (err erro
 			return r.ringBatch(host, file, batch)
 		})
 	}
+	r.prepared = nil
 	r.save()
 	for _, note := range r.tally.Notes() {
 		r.lane.Log.Warn().Msg(note)
@@ -175,6 +178,9 @@ func (r *ringer) ringBatch(host Listener, file *inbox.File, batch inbox.Batch) (
 	return end, nil
 }
 
+// LongBatch is how many lines at once are worth a second thread.
+const LongBatch = 32
+
 // A prepared line has been parsed, and has the doorbell that it would ring.
 type prepared struct {
 	Entry
@@ -183,7 +189,8 @@ type prepared struct {
 
 // prepare is most of the work of a backlog, so it shares a long batch between two goroutines.
 func (r *ringer) prepare(lines []inbox.Line) []prepared {
-	all, now := make([]prepared, len(lines)), time.Now()
+	r.prepared = slices.Grow(r.prepared[:0], len(lines))[:len(lines)]
+	all, now := r.prepared, time.Now()
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < len(lines); i = int(next.Add(1)) - 1 {
@@ -192,7 +199,7 @@ func (r *ringer) prepare(lines []inbox.Line) []prepared {
 		}
 	}
 	var helper sync.WaitGroup
-	if len(lines) >= 32 {
+	if len(lines) >= LongBatch {
 		helper.Go(work)
 	}
 	work()

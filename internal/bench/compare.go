@@ -22,7 +22,7 @@ type trial struct {
 }
 
 var trials = []trial{
-	{[]label{{"Spawn to tools/list reply", "ms", 30}, {"Idle resident memory, live mode", "MB", 6}}, startUp},
+	{[]label{{"Spawn to tools/list reply", "ms", 30}, {"Idle resident memory, live mode", "MB", 6}, {"The part of it that no other lane shares", "MB", 0}}, startUp},
 	{[]label{{"Send to doorbell, 200 B, 2 ms apart, on disk: p50", "ms", 3}, {"The same, p99", "ms", 2}}, sendToDoorbell},
 	{[]label{{"Send round trip on tmpfs, 200 B", "ms", 3}, {"The same, 64 KiB", "ms", 2}, {"The same, 800 KB", "ms", 0}, {"The same, 64 KiB with `\\uXXXX` escapes", "ms", 2}}, roundTrips},
 	{[]label{{"100,000 lines of 200 B, each rung", "ms", 5}, {"Peak memory in that run", "MB", 25}}, backlog(asIs)},
@@ -68,7 +68,7 @@ func startUp(p product) []float64 {
 	})
 	defer stop(clients...)
 	time.Sleep(2 * warmUp)
-	return []float64{median(times), megabytes(clients[0], "VmRSS")}
+	return []float64{median(times), megabytes(clients[0], "VmRSS"), megabytes(clients[0], "RssAnon")}
 }
 
 func sendToDoorbell(p product) []float64 {

@@ -12,10 +12,6 @@ import (
 
 // serve is what sidedoor does with no command.
 func serve(d daemon) error {
-	// A backlog has work for two threads. With more, each message would also pay
-	// for waking one that finds nothing to do.
-	runtime.GOMAXPROCS(2)
-
 	s := d.settings
 	if s.Receives() && s.Name == "" {
 		return fmt.Errorf("%s=1 needs a lane name, or every such session would share one inbox; set %s", lane.EnvInject, lane.EnvName)
@@ -39,5 +35,5 @@ func serve(d daemon) error {
 		s.Log.Info().Str("folder", string(s.Folder)).Msg("send-only")
 	}
 
-	return server.Run(d.ctx, server.Options{Lane: l, Version: version(), In: os.Stdin, Out: os.Stdout})
+	return server.Run(d.ctx, server.Options{Lane: l, Version: version(), In: os.Stdin, Out: os.Stdout, SetThreads: func(n int) { runtime.GOMAXPROCS(n) }})
 }

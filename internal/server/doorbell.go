@@ -3,6 +3,7 @@ package server
 import (
 	"sidedoor/internal/asks"
 	"sidedoor/internal/jsonrpc"
+	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
 
@@ -19,6 +20,10 @@ func (s *server) Listening() error {
 		return errOrphaned
 	}
 	s.parentCheck.Reset(parentCheckEvery) // while the polls come, no other timer need wake an idle lane
+	if s.backlog {
+		s.backlog = false
+		s.useThreads(1)
+	}
 	defer s.link.Poll()
 	if !s.session.Owns() {
 		s.watch = nil
@@ -35,6 +40,10 @@ func (s *server) Push(bells []sanitize.Doorbell) error {
 	if s.orphaned() {
 		return errOrphaned
 	}
+	if len(bells) >= lane.LongBatch && !s.backlog {
+		s.backlog = true
+		s.useThreads(2)
+	}
 	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)
 	if err == nil {
 		s.link.Rang(bells[0].Kind)
@@ -43,4 +52,10 @@ func (s *server) Push(bells []sanitize.Doorbell) error {
 		s.watch.Rang()
 	}
 	return err
+}
+
+func (s *server) useThreads(n int) {
+	if s.SetThreads != nil {
+		s.SetThreads(n)
+	}
 }

@@ -31,6 +31,9 @@ type Options struct {
 	// If In and Out are files, the server also notices when the host closes them.
 	In  io.Reader
 	Out io.Writer
+	// SetThreads, if set, is told how many threads there is work for. That is one,
+	// but in a backlog: with more, each message would pay for waking an idle one.
+	SetThreads func(int)
 }
 
 type server struct {
@@ -55,6 +58,7 @@ type server struct {
 	marking           turn           // from when a read is answered until its mail is marked
 	work              sync.WaitGroup // what requests have left running
 	greeted           bool
+	backlog           bool // a long batch has been rung since the last poll
 	reads             reads
 }
 
@@ -76,6 +80,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		reading: make(turn, 1), handling: make(turn, 1), marking: make(turn, 1), reads: reads{byID: map[jsonrpc.ID]*read{}},
 	}
 	defer s.parentCheck.Stop()
+	s.useThreads(1)
 	s.sender.Lane = o.Lane
 	s.link = host.Plain(nil)
 	if o.Lane.Receives() {
