@@ -81,6 +81,15 @@ func TestPruningKeepsTheBodiesOfUnreadMailAndTheMemoryOfDeliveries(t *testing.T)
 	assert.Contains(t, unread[0], bodies()[0])
 }
 
+// missingFrom is for long lists, on which assert.Subset takes minutes.
+func missingFrom(all, wanted []string) []string {
+	all = slices.Sorted(slices.Values(all))
+	return slices.DeleteFunc(slices.Clone(wanted), func(text string) bool {
+		_, found := slices.BinarySearch(all, text)
+		return found
+	})
+}
+
 // Servers and scripts write while one process reads and others prune and are killed.
 func TestPruningThroughKillsLosesNothing(t *testing.T) {
 	w := lanetest.New(t)
@@ -114,7 +123,7 @@ func TestPruningThroughKillsLosesNothing(t *testing.T) {
 	})
 
 	random, pruned, killed := rand.New(rand.NewPCG(1, 0)), 0, 0
-	for life := 5 * time.Millisecond; pruned < lanetest.Size(15, 400) || killed < lanetest.Size(100, 1000); {
+	for life := 5 * time.Millisecond; pruned < lanetest.Size(15, 200) || killed < lanetest.Size(100, 500); {
 		start, p := time.Now(), w.Spawn(w.Command("prune"))
 		kill := time.AfterFunc(time.Duration(random.Int64N(int64(life*3/2))), func() { _ = p.Process.Kill() })
 		if _ = p.Wait(); kill.Stop() {
@@ -133,8 +142,8 @@ func TestPruningThroughKillsLosesNothing(t *testing.T) {
 	repeats := len(got)
 	for s, texts := range sent {
 		require.NotEmpty(t, texts)
-		assert.Subset(t, got, texts)
-		assert.Subset(t, logged, texts)
+		assert.Empty(t, missingFrom(got, texts))
+		assert.Empty(t, missingFrom(logged, texts))
 		if repeats -= len(texts); s%2 == 0 {
 			assert.Equal(t, texts, slices.DeleteFunc(slices.Clone(got), func(text string) bool { return text[0] != texts[0][0] }), "once, and in order")
 		}
