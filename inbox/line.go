@@ -2,10 +2,9 @@ package inbox
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"fmt"
 	"iter"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/sanitize"
 )

@@ -3,12 +3,12 @@ package inbox_test
 import (
 	"bytes"
 	stdjson "encoding/json"
+	"encoding/json/v2"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

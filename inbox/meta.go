@@ -2,12 +2,11 @@ package inbox
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"iter"
 	"slices"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/sanitize"
 )

@@ -1,10 +1,9 @@
 package inbox
 
 import (
+	"encoding/json/v2"
 	"os"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sidedoor/allowlist"
 	"sidedoor/sanitize"

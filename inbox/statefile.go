@@ -2,13 +2,12 @@ package inbox
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-
-	"github.com/go-json-experiment/json"
 
 	"sidedoor/sanitize"
 )

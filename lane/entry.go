@@ -62,7 +62,7 @@ func (e Entry) Wakes() bool { return e.Delivery.Unread() && e.Message.Kind != in
 // Entry returns one of the inbox's lines, with its state for a reader here. For a
 // line that a bridge has carried, Recall and Refresh know more.
 func (m *Mailbox) Entry(line inbox.Line) Entry {
-	e := Entry{Outcome: Outcome{Offset: line.Offset, Delivery: Skipped, Why: line.Fault}, Line: line}
+	e := Entry{Offset: line.Offset, Delivery: Skipped, Why: line.Fault, Line: line}
 	if line.Fault != nil {
 		return e
 	}

@@ -1,10 +1,9 @@
 package sanitize
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Reader copies values out of a decoder.

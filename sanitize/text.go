@@ -1,12 +1,11 @@
 package sanitize
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"strings"
 	"unicode"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Lenient reads and writes JSON as JavaScript does: a key may stand twice, and

@@ -95,7 +95,7 @@ func withFar(debts []Debt, holder inbox.Box, a Account) []Debt {
 			if remoteOf(holder.Folder, o.From) == nil {
 				continue // its asker is unknown here, or has had the answer by now
 			}
-			i, debts = len(debts), append(debts, Debt{Ask: Ask{ID: o.ID, From: o.From, Since: o.Since, Labels: o.Labels}, Holder: holder.Lane})
+			i, debts = len(debts), append(debts, Debt{ID: o.ID, From: o.From, Since: o.Since, Labels: o.Labels, Holder: holder.Lane})
 		}
 		d := &debts[i]
 		d.Delivery, d.Reminded, d.HolderWaits, d.Unheard = o.Delivery, o.Reminded, o.Waits, d.Unheard || o.Unheard

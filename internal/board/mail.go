@@ -2,14 +2,13 @@ package board
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"

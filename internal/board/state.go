@@ -2,12 +2,11 @@ package board
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/traffic"

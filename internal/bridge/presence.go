@@ -3,13 +3,13 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 
 	"sidedoor/inbox"

@@ -2,10 +2,9 @@ package bridge
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"

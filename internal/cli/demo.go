@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"sidedoor/internal/mcpclient"

@@ -3,12 +3,12 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 	"math"
 	"os"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 

@@ -28,7 +28,7 @@ func inLab(t *testing.T, test func(*lab)) {
 	t.Helper()
 	if isolated(t) {
 		hosts := hostlab.New(t, lanetest.Binary, peer(t, ""))
-		test(&lab{World: lanetest.World{T: t, Dir: hosts.Dir}, hosts: hosts, model: hosts.Model})
+		test(&lab{T: t, Dir: hosts.Dir, hosts: hosts, model: hosts.Model})
 	}
 }
 

@@ -3,11 +3,11 @@
 package e2e
 
 import (
+	"encoding/json/jsontext"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 
 	"sidedoor/internal/lanetest"

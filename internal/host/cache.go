@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sidedoor/inbox"
 )
@@ -26,11 +27,11 @@ func cachePath(key string) (string, error) {
 // keepFiles puts files that a host must be given into a folder of the user's
 // cache, and returns that. The same files always get the same folder.
 func keepFiles(files map[string]string) (dir string, err error) {
-	key := ""
+	var key strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		key += name + "\x00" + files[name] + "\x00"
+		key.WriteString(name + "\x00" + files[name] + "\x00")
 	}
-	if dir, err = cachePath(key); err != nil {
+	if dir, err = cachePath(key.String()); err != nil {
 		return "", err
 	}
 	for name, content := range files {

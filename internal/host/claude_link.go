@@ -3,14 +3,13 @@ package host
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"syscall"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
 	"sidedoor/lane"

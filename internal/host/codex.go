@@ -1,14 +1,13 @@
 package host
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/lane"
 	"sidedoor/sanitize"

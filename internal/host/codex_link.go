@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
@@ -12,9 +14,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
@@ -135,7 +134,7 @@ func codexConnect(ctx context.Context, _ Host, base plain, l *lane.Lane, _ Clien
 	first := c.session.Owns()
 	c.visit(func(s *session) {
 		if first {
-			*s = session{Presence: inbox.Presence{Holder: s.Holder, Host: s.Host}, Instance: s.Instance}
+			*s = session{Holder: s.Holder, Host: s.Host, Instance: s.Instance}
 		}
 		// A conversation that starts in a turn is a guest's. So is one whose hook has beaten its server.
 		isGuests := s.InTurn && !endsInFinishedTurn(s.Transcript) || time.Since(s.GuestCame) < 2*time.Second

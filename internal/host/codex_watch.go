@@ -3,12 +3,11 @@
 package host
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"

@@ -2,10 +2,9 @@ package host
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"io"
 	"path"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/lane"
 	"sidedoor/sanitize"

@@ -2,14 +2,13 @@ package host
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // OpenCode and its fork Kilo take the server, and a plugin for their terminal, from variables.

@@ -3,15 +3,14 @@ package host
 import (
 	"context"
 	"embed"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 	"sync"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/errlog"
@@ -58,7 +57,7 @@ func (h Host) Follow(l *lane.Lane, only string, in io.Reader, out io.Writer) err
 		return err
 	}
 	defer watcher.Close()
-	f := &follower{notifier: notifier{visitor: h.visitor(l)}, only: only, out: out}
+	f := &follower{visitor: h.visitor(l), only: only, out: out}
 	ctx, stop := context.WithCancelCause(context.Background())
 	go func() { stop(f.listen(in)) }()
 	err = watcher.Follow(ctx, func(bool) error { return f.ring() })

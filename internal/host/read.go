@@ -1,10 +1,9 @@
 package host
 
 import (
+	"encoding/json/v2"
 	"io"
 	"os"
-
-	"github.com/go-json-experiment/json"
 
 	"sidedoor/sanitize"
 )

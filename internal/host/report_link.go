@@ -3,11 +3,10 @@ package host
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"os"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/inbox"
 	"sidedoor/lane"

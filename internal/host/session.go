@@ -83,7 +83,7 @@ func (v visitor) visit(change func(*session)) error {
 		if !v.owner && holder != "" && s.Holder == holder && (s.Host != v.host || s.Instance != "") {
 			return nil
 		}
-		s = session{Presence: inbox.Presence{Host: v.host}, Instance: v.instance}
+		s = session{Host: v.host, Instance: v.instance}
 	}
 	s.Holder = holder
 	change(&s)

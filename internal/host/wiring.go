@@ -1,15 +1,14 @@
 package host
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
@@ -142,11 +141,12 @@ func (w Wiring) hookLine(h Host) string {
 func powerShellLine(words []string) string {
 	// It takes the curly quotes for straight ones too.
 	doubled := strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛")
-	line := "&"
+	var line strings.Builder
+	line.WriteString("&")
 	for _, word := range words {
-		line += " '" + doubled.Replace(word) + "'"
+		line.WriteString(" '" + doubled.Replace(word) + "'")
 	}
-	return line
+	return line.String()
 }
 
 // A handler is one hook, in the shape that Claude Code began and others follow.

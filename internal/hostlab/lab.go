@@ -130,7 +130,7 @@ func (l *Lab) addToFile(inHome, text string) {
 }
 
 func (l *Lab) setenv(entries string) {
-	for _, entry := range strings.Fields(entries) {
+	for entry := range strings.FieldsSeq(entries) {
 		name, value, _ := strings.Cut(entry, "=")
 		check(l.t, os.Setenv(name, value))
 	}

@@ -4,8 +4,8 @@
 package jsonrpc
 
 import (
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 )
 
 // The error codes that the standard defines.

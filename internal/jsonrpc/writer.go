@@ -2,12 +2,11 @@ package jsonrpc
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
-
-	"github.com/go-json-experiment/json"
 )
 
 // A Writer writes messages whole, one caller at a time. It has no queue: a call

@@ -1,9 +1,8 @@
 package server
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/internal/frame"
 	"sidedoor/sanitize"

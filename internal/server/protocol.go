@@ -1,9 +1,8 @@
 package server
 
 import (
+	"encoding/json/jsontext"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"sidedoor/internal/asks"
 	"sidedoor/internal/host"

@@ -98,9 +98,9 @@ func (o Overview) loops() (alerts []Alert) {
 	for _, s := range o.Roster {
 		for from, sent := range brakedSenders(o.Folder.Box(s.Lane)) {
 			ring := []inbox.Name{from, s.Lane}
-			for i := len(rings) - 1; i >= 0; i-- {
-				if slices.Contains(rings[i], from) || slices.Contains(rings[i], s.Lane) {
-					ring = append(ring, rings[i]...)
+			for i, ring0 := range slices.Backward(rings) {
+				if slices.Contains(ring0, from) || slices.Contains(ring0, s.Lane) {
+					ring = append(ring, ring0...)
 					if alerts[i].Since.Before(sent) {
 						sent = alerts[i].Since
 					}
