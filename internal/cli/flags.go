@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-
 	"strings"
 	"time"
 

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
 	"golang.org/x/text/unicode/norm"
 
 	"sidedoor/inbox"

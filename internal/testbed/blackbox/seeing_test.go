@@ -1,0 +1,125 @@
+//go:build unix
+
+package blackbox
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/rivo/uniseg"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/internal/testbed/lanetest"
+)
+
+func TestAFollowedLogShowsEachChange(t *testing.T) {
+	w := lanetest.New(t)
+	w.OK("send", "--lane", "arch", "--ask", "dev", "wanted")
+	log := w.Spawn(w.Command("log", "-f", "--oneline", "--grep", "wanted"))
+	w.Says(&log.Output, "waiting  arch → dev")
+	w.OK("send", "--lane", "arch", "dev", "other")
+	w.Read("dev")
+	w.Says(&log.Output, "read     arch → dev")
+	w.OK("send", "--lane", "dev", "arch", "the wanted answer")
+	w.Says(&log.Output, "answered  arch → dev")
+	w.Says(&log.Output, "the wanted answer")
+	assert.Equal(t, 4, strings.Count(log.Output.String(), "\n"))
+}
+
+func TestAlertsSayWhatNeedsThePersonOnce(t *testing.T) {
+	w := lanetest.New(t).With("LANE_STALL_AFTER=200ms", "LANE_LOOP_LIMIT=1")
+	assert.Equal(t, lanetest.Result{Code: 3}, w.Run("", "alerts"))
+	alerts := w.Spawn(w.Command("alerts", "-f", "--json"))
+	a, b := w.Live("a"), w.Live("b")
+	for range 3 {
+		a.Send("b", "SECRET")
+		b.Check(now)
+		b.Send("a", "SECRET")
+		a.Check(now)
+	}
+	w.Live("dev")
+	ask(a, "human", "")
+	w.OK("send", "--lane", "ci", "--ask", "dev,away", "SECRET")
+	session{World: w, lane: "dev"}.hook("PermissionRequest", "")
+	w.Says(&alerts.Output, "ci waits for away")
+	w.OK("send", "--lane", "ci", "human", "SECRET")
+	w.Says(&alerts.Output, "2 unread")
+
+	type alert struct{ Lane, Cause string }
+	assert.ElementsMatch(t, []alert{{"a", "loop"}, {"human", "unread"}, {"dev", "needs-you"}, {"away", "unread"}}, lanetest.Lines[alert](t, w.OK("alerts", "--json")))
+	for _, once := range []string{`"loop"`, "ci waits for away", "dev needs you"} {
+		assert.Equal(t, 1, strings.Count(alerts.Output.String(), once), once)
+	}
+	assert.NotContains(t, alerts.Output.String(), "SECRET")
+}
+
+func TestTheLanesTableFitsNarrowAndWideTerminals(t *testing.T) {
+	w := lanetest.New(t)
+	w.Live("front-end", "LANE_ALLOWED_SENDERS=architect,reviewer,human,ci")
+	w.OK("run", "ci", "--", "/bin/true")
+	w.OK("send", "--lane", "ci", "--ask", "front-end,human", strings.Repeat("a long line\n", 30))
+	session{World: w, lane: "front-end"}.hook("PermissionRequest", "")
+	narrow, wide := onTerminal(w, 50, "NO_COLOR=1", "lanes"), onTerminal(w, 160, "NO_COLOR=1", "lanes")
+	assert.Regexp(t, `(?m)^front-end  live, needs-you \ds  1 +\ds\n  owes ci \ds\nhuman +shell`, narrow)
+	assert.Regexp(t, `(?m)^ci +shell +0 +- +- +front-end, human +\*$`, wide)
+	for row := range strings.Lines(narrow + onTerminal(w, 50, "NO_COLOR=1", "log", "--oneline")) {
+		assert.LessOrEqual(t, uniseg.StringWidth(row), 50)
+	}
+	assert.Equal(t, 8, strings.Count(onTerminal(w, 160, "", "log"), "\n"))
+	assert.Equal(t, 62, strings.Count(w.OK("log"), "\n"))
+}
+
+// fetch takes headers as names and values in turn.
+func fetch(w lanetest.World, address, body string, headers ...string) (*http.Response, string) {
+	w.Helper()
+	request, err := http.NewRequest(map[bool]string{true: http.MethodGet, false: http.MethodPost}[body == ""], address, strings.NewReader(body))
+	require.NoError(w, err)
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
+			request.Host = headers[i+1]
+		}
+	}
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(w, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(w, err)
+	return response, string(text)
+}
+
+//nolint:bodyclose // fetch has closed each.
+func TestOnlyTheBoardsOwnPageGetsIn(t *testing.T) {
+	w := lanetest.New(t)
+	assert.Contains(t, w.Run("", "board", "--listen", ":0").Stderr, "only on loopback")
+	w.Live("dev", "LANE_ALLOWED_SENDERS=arch,human")
+	w.Append("dev", line("stray", "SECRET")+`{"content":"x","id":"m","meta":{"from_lane":"arch"}}`+"\n")
+	board := w.Spawn(w.Command("board"))
+	w.Says(&board.Output, "\n")
+	address := strings.TrimSpace(board.Output.String())
+	root := address[:strings.LastIndex(address[:len(address)-1], "/")+1]
+
+	for path, body := range map[string]string{"": "", "messages?n=9": "", "events": "", "send": `{"to":"dev","text":"forged"}`, "read": `{"count":1}`} {
+		for _, try := range [][]string{
+			{root}, {root + "wrong/"}, {address, "Host", "example.com"}, {address, "Origin", "http://example.com"}, {address, "Origin", "null"},
+		} {
+			response, _ := fetch(w, try[0]+path, body, try[1:]...)
+			assert.Equal(t, http.StatusForbidden, response.StatusCode, "%s %v", path, try)
+		}
+	}
+	assert.NotContains(t, w.Text(w.Inbox("dev")), "forged")
+
+	response, all := fetch(w, address+"messages?n=9", "")
+	assert.Contains(t, response.Header.Get("Content-Security-Policy"), "default-src 'none'")
+	_, after, _ := strings.Cut(all, `"at":"`)
+	at, _, _ := strings.Cut(after, `"`)
+	_, one := fetch(w, address+"messages?n=9&at="+at, "")
+	assert.Contains(t, one, "withheld")
+	_, searched := fetch(w, address+"messages?n=9&q=SECRET", "")
+	assert.NotContains(t, all+one+searched, "SECRET")
+	assert.Contains(t, searched, `"messages":[]`)
+	assert.Equal(t, 1, w.Status("dev").Unread, "looking marks nothing")
+}
