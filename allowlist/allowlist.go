@@ -60,6 +60,17 @@ func (l List) Covers(other List) bool {
 // Equal reports whether two lists admit the same senders.
 func (l List) Equal(other List) bool { return l.Covers(other) && other.Covers(l) }
 
+// Union returns a list that admits whom either list does.
+func (l List) Union(other List) List {
+	switch {
+	case l.Covers(other):
+		return l
+	case other.Covers(l):
+		return other
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(l, other))))
+}
+
 // String returns whom the list admits, in the form that Parse reads.
 func (l List) String() string {
 	if l.Open() {

@@ -6,32 +6,50 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sidedoor/internal/disk"
+	"sidedoor/internal/problem"
 )
 
 // Append adds lines, which end in a newline, to the inbox in one write. It
 // returns nil only once they are on disk, whole and on lines of their own.
 // Given none, it only syncs.
-func (b Box) Append(lines []byte) error { return b.append(lines, false) }
+func (b Box) Append(lines []byte) error { return b.append(lines, fresh) }
 
 // AppendAgain is Append for lines that an earlier, interrupted append may have
 // begun. If the inbox ends in a part of the first, that line is finished
 // instead of being left behind as a fragment.
-func (b Box) AppendAgain(lines []byte) error { return b.append(lines, true) }
+func (b Box) AppendAgain(lines []byte) error { return b.append(lines, again) }
 
-func (b Box) append(lines []byte, again bool) error {
+// AppendUnsynced is Append for lines that a power cut may take.
+func (b Box) AppendUnsynced(lines []byte) error { return b.append(lines, unsynced) }
+
+type appendMode int
+
+const (
+	fresh appendMode = iota
+	again
+	unsynced
+)
+
+func (b Box) append(lines []byte, mode appendMode) error {
 	for range 3 {
-		if landed, err := b.appendOnce(lines, again); landed || err != nil {
+		if landed, err := b.appendOnce(lines, mode); landed || err != nil {
 			return err
 		}
 	}
-	return Problemf("stop it, then send again", "another program keeps rewriting %s", b.Path)
+	return problem.New("stop it, then send again", "another program keeps rewriting %s", b.Path)
 }
 
 // appendOnce reports false if another program spoiled the write, by replacing
 // the file or by leaving half a line just ahead of it.
-func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
-	file, info, err := b.Folder.open(b.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
+func (b Box) appendOnce(lines []byte, mode appendMode) (landed bool, err error) {
+	file, info, err := disk.Open(b.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE)
 	if err != nil {
 		return false, err
 	}
@@ -40,40 +58,42 @@ func (b Box) appendOnce(lines []byte, again bool) (landed bool, err error) {
 	// The lock keeps a prune, or a sender that dies in mid-write, from getting
 	// between our checks and our write. It is not worth failing a send for, and
 	// is gone before the sync so that senders share their wait for the disk.
-	_ = lockInbox(file)
-	if !isAt(info, b.Path) {
-		return false, nil
+	_ = disk.Wait(context.Background(), file, disk.Exclusive)
+	now, err := os.Lstat(b.Path)
+	if err != nil || !os.SameFile(info, now) {
+		return false, nil //nolint:nilerr // The next try makes the file, or meets the error.
 	}
-	whole, err := b.writeOnNewLine(file, lines, again)
-	unlockInbox(file)
-	if err != nil {
-		return false, explain(err)
+	whole, err := b.writeOnNewLine(file, now.Size(), lines, mode)
+	disk.Unlock(file)
+	if err != nil || mode == unsynced {
+		return whole, disk.Explain(err)
 	}
 
 	if err = file.Sync(); err == nil && info.Size() == 0 {
-		err = b.Folder.sync()
+		err = disk.SyncFolder(string(b.Folder))
 	}
 	if err != nil {
-		return false, fmt.Errorf("the disk did not confirm it, though it may yet be read: %w", explain(err))
+		return false, fmt.Errorf("the disk did not confirm it, though it may yet be read: %w", disk.Explain(err))
 	}
-	return whole && (isAt(info, b.Path) || b.hasSetAside(info)), nil
+	return whole && (disk.IsAt(info, b.Path) || b.wasSetAside(info)), nil
 }
 
-func lockInbox(file *os.File) error {
-	return patiently(context.Background(), func() (bool, error) { return tryLockInbox(file) })
+// wasSetAside reports whether a file is one of the lane's old inboxes.
+func (b Box) wasSetAside(info fs.FileInfo) bool {
+	files, _ := os.ReadDir(string(b.Folder))
+	return slices.ContainsFunc(files, func(file fs.DirEntry) bool {
+		path := filepath.Join(string(b.Folder), file.Name())
+		return strings.HasPrefix(path, b.Beside("old-")) && disk.IsAt(info, path)
+	})
 }
 
-func (b Box) writeOnNewLine(file *os.File, lines []byte, again bool) (whole bool, err error) {
+func (b Box) writeOnNewLine(file *os.File, start int64, lines []byte, mode appendMode) (whole bool, err error) {
 	if len(lines) == 0 {
 		return true, nil
 	}
-	start, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return false, err
-	}
 	data := lines
 	if !holds(file, start, nil) {
-		if again {
+		if mode == again {
 			data = lines[begun(file, start, lines):]
 		}
 		if len(data) == len(lines) { // the fragment is not ours to finish
@@ -100,7 +120,7 @@ func (b Box) blankOut(file *os.File, half []byte) {
 	if err != nil || len(half) == 0 {
 		return
 	}
-	inPlace, _, err := b.Folder.open(b.Path, os.O_RDWR) // file can only append
+	inPlace, _, err := disk.Open(b.Path, os.O_RDWR) // file can only append
 	if err != nil {
 		return
 	}
@@ -136,7 +156,7 @@ func begun(file *os.File, end int64, lines []byte) int {
 // seal ends the last line of the file, provided that it still ends at size.
 // Should a writer get in first, the cost is a blank line.
 func (f *File) seal(size int64) error {
-	file, info, err := f.box.Folder.open(f.box.Path, os.O_WRONLY|os.O_APPEND)
+	file, info, err := disk.Open(f.box.Path, os.O_WRONLY|os.O_APPEND)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"sidedoor/internal/disk"
 )
 
 // A Batch is what a crash can repeat, and what shares one write and one
@@ -30,7 +32,7 @@ type File struct {
 
 // Open opens the inbox. A missing one reads as empty.
 func (b Box) Open() (*File, error) {
-	file, info, err := b.Folder.open(b.Path, os.O_RDONLY)
+	file, info, err := disk.Open(b.Path, os.O_RDONLY)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -51,13 +53,18 @@ func (f *File) Shrink() {
 	}
 }
 
-// Box returns the box whose inbox this is, or was.
-func (f *File) Box() Box { return f.box }
-
 // Superseded reports whether another file has taken this one's name.
 func (f *File) Superseded() bool {
 	now, err := os.Lstat(f.box.Path)
 	return err == nil && (f.file == nil || !os.SameFile(f.info, now))
+}
+
+// Size returns how long the file was when it was opened.
+func (f *File) Size() int64 {
+	if f.file == nil {
+		return 0
+	}
+	return f.info.Size()
 }
 
 // Modified returns when the file was last written before it was opened.
@@ -122,7 +129,7 @@ func (f *File) Read(from Cursor) (Batch, error) {
 		case skipping:
 			b.End = cursorAfter(b.base, b.data)
 		case len(ahead) > MaxLine+window: // leaving room for what trim removes
-			b.Lines = []Line{{Offset: b.Start.Offset, Fault: ErrOversized}}
+			b.Lines = []Line{{Offset: b.Start.Offset, Fault: errOversized}}
 			b.End = cursorAfter(b.base, b.data)
 		case !b.Last:
 			size *= 2

@@ -4,7 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -97,32 +97,6 @@ func TestTheOriginalsOffsetIsTrustedFromTheStartOfItsLine(t *testing.T) {
 	}
 }
 
-func TestJournal(t *testing.T) {
-	box := boxWith(t, "one\n")
-	journal, path := box.RungJournal(), box.Path+".dev.sidedoor-offset"
-	_, found, err := journal.Load()
-	require.NoError(t, err)
-	assert.False(t, found)
-
-	_, stop := scan(t, box, inbox.Cursor{})
-	for _, bad := range []string{"", "{}", `{"offset":-1}`, `{"offset":"4"}`, `{"offset":1.5}`, `{"offset":4,"hash":"zz"}`, "null", strings.Repeat("x", 64), strings.Repeat("x", 5000)} {
-		require.NoError(t, os.WriteFile(path, []byte(bad), 0o600))
-		c, _, err := journal.Load()
-		require.ErrorIs(t, err, inbox.ErrCorrupt, bad)
-		assert.Zero(t, c)
-
-		require.NoError(t, journal.Save(inbox.Progress{At: stop.Cursor}))
-		c, _, err = journal.Load()
-		require.NoError(t, err)
-		assert.Equal(t, stop.Cursor, c.At)
-	}
-
-	require.NoError(t, os.WriteFile(path, []byte("\ufeff{\r\n  \"offset\": 4\r\n}"), 0o600))
-	c, _, err := journal.Load()
-	require.NoError(t, err)
-	assert.Equal(t, inbox.Progress{At: inbox.Cursor{Offset: 4}}, c)
-}
-
 func TestAppendStartsANewLineAfterAFragment(t *testing.T) {
 	box := boxWith(t, `{"content":"ha`)
 	require.NoError(t, box.Append([]byte("whole\n")))
@@ -157,7 +131,7 @@ func TestAppendsStayWholeBesideAWriterOfFragments(t *testing.T) {
 	assert.Greater(t, count, 300)
 }
 
-func TestRewindFindsTheLastLinesThatCount(t *testing.T) {
+func TestBackwardFindsTheLastLines(t *testing.T) {
 	box := boxWith(t, "")
 	rapid.Check(t, func(t *rapid.T) {
 		var content strings.Builder
@@ -174,52 +148,17 @@ func TestRewindFindsTheLastLinesThatCount(t *testing.T) {
 		require.NoError(t, err)
 		defer file.Close()
 
-		n := rapid.IntRange(0, 12).Draw(t, "n")
-		from, err := file.Rewind(n, func(line inbox.Line) bool { return line.Text[0] == 'y' })
-		require.NoError(t, err)
+		n := rapid.IntRange(1, 12).Draw(t, "n")
 		var got []string
-		lines, _ := scan(t, box, from)
-		for _, line := range lines {
-			if line[0] == 'y' {
-				got = append(got, line)
+		_, err = file.Backward(func(line inbox.Line) bool {
+			if line.Text[0] == 'y' {
+				got = slices.Insert(got, 0, string(line.Text))
 			}
-		}
+			return len(got) < n
+		})
+		require.NoError(t, err)
 		assert.Equal(t, strings.Join(counted[max(0, len(counted)-n):], "\n"), strings.Join(got, "\n"))
 	})
-}
-
-func TestLanesAreFoundByTheirFiles(t *testing.T) {
-	dir := t.TempDir()
-	for _, name := range []string{
-		"chan-a-in.jsonl", "chan-a-in.jsonl.a.sidedoor-offset", "chan-dev.2-in.jsonl.dev.2.sidedoor-card", "chan-x-in.jsonl-in.jsonl",
-		"chan--in.jsonl", "chan-a b-in.jsonl", "chan-b-in.jsonl.c.sidedoor-card", "chan-b-in.jsonl.bak", "chan-.sidedoor-", "other",
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o600))
-	}
-	names, err := inbox.Folder(dir).Lanes()
-	require.NoError(t, err)
-	assert.Equal(t, []inbox.Name{"a", "dev.2", "x-in.jsonl"}, names)
-}
-
-func TestAskingWhetherALaneIsLiveDisturbsNobody(t *testing.T) {
-	box := boxWith(t, "")
-	lock, err := box.Claim()
-	require.NoError(t, err)
-	assert.True(t, box.Live())
-	second, err := box.Claim()
-	require.NoError(t, err)
-	assert.Nil(t, second)
-	lock.Release()
-
-	var askers sync.WaitGroup
-	for range 4 {
-		askers.Go(func() {
-			for range 500 {
-				assert.False(t, box.Live())
-			}
-		})
-	}
-	askers.Wait()
 }
 
 func TestARewriteNeverSplicesTwoLines(t *testing.T) {

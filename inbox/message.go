@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,10 @@ import (
 // The limits of one line, without its newline.
 const (
 	MaxLine  = 1_000_000 // bytes
-	MaxDepth = 64        // levels of JSON
+	maxDepth = 64        // levels of JSON
+	// MaxCarried is for a line that a bridge has stamped.
+	MaxCarried = MaxLine + stampRoom
+	stampRoom  = 512
 )
 
 // ErrTooLarge refuses a message whose line would pass MaxLine.
@@ -35,11 +39,16 @@ type Message struct {
 	Labels
 	// Raw is set if the line is no JSON object, and so can name no sender.
 	Raw bool `json:"-"`
-
-	isLine bool // it has no content of its own
+	// IsLine is set if the line has no content of its own, and so stands for it.
+	IsLine bool `json:"-"`
+	// Crossed is set if it came over a bridge.
+	Crossed bool `json:"-"`
 }
 
-const idLength = 12
+const (
+	idLength   = 12
+	timeLayout = "2006-01-02T15:04:05.000000Z"
+)
 
 // NewID returns a short random id, of 60 bits.
 func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
@@ -62,7 +71,7 @@ func NewMessage(from, to Name, text sanitize.Text, meta Meta) Message {
 		Content: text,
 		Meta:    append(stamped, StringField(KeyFrom, string(from))),
 		ID:      NewID(),
-		TS:      time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
+		TS:      time.Now().UTC().Format(timeLayout),
 	}
 }
 
@@ -113,8 +122,8 @@ func (m Message) Time() time.Time {
 
 // Encode returns the message as a line, with its newline.
 func (m Message) Encode() ([]byte, error) {
-	if 1+m.Meta.depth() > MaxDepth {
-		return nil, fmt.Errorf("meta nests past the limit of %d levels a line; flatten it, or write it to a file and send the file's path", MaxDepth)
+	if 1+m.Meta.depth() > maxDepth {
+		return nil, fmt.Errorf("meta nests past the limit of %d levels a line; flatten it, or write it to a file and send the file's path", maxDepth)
 	}
 	line := make([]byte, 0, m.Content.Size()+256)
 	line = m.Content.AppendJSON(append(line, `{"content":`...))
@@ -123,12 +132,19 @@ func (m Message) Encode() ([]byte, error) {
 	if m.TS != "" {
 		line = appendString(append(line, `,"ts":`...), m.TS)
 	}
-	line = append(m.appendJSON(line), '}')
+	if m.Labels != (Labels{}) {
+		labels, _ := json.Marshal(m.Labels, sanitize.Lenient) // strings and numbers cannot fail
+		line = append(append(line, ','), labels[1:len(labels)-1]...)
+	}
+	line = append(line, '}')
 	if len(line) > MaxLine {
 		return nil, ErrTooLarge
 	}
 	return append(line, '\n'), nil
 }
+
+// IsStamped reports whether the id and the time are of the form that NewMessage gives them.
+func (m Message) IsStamped() bool { return len(m.ID) == idLength && len(m.TS) == len(timeLayout) }
 
 // hasStamps reports whether data holds an id and a time as Encode writes them.
 // Unlike a script's words, those are never written twice.
@@ -170,7 +186,7 @@ func parse(line []byte) (p parsed) {
 		}
 	}
 	if !p.hasContent {
-		p.message.Content, p.message.isLine = sanitize.NewText(string(line)), true
+		p.message.Content, p.message.IsLine = sanitize.NewText(string(line)), true
 	}
 	return p
 }
@@ -236,6 +252,8 @@ func (p *parsed) read(dec *jsontext.Decoder) error {
 			m.ID = value.Text().String()
 		case key == "ts" && value.IsString():
 			m.TS = value.Text().String()
+		case key == "via":
+			m.Crossed = true
 		default:
 			m.set(key, value)
 		}

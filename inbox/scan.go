@@ -67,9 +67,15 @@ func (f *File) before(c Cursor) (base int64, data []byte, err error) {
 
 // Again reads a line anew, by its offset and size. If the file has been
 // rewritten since, the text is whatever stands there now.
-func (f *File) Again(offset int64, size int) ([]byte, error) {
+func (f *File) Again(offset int64, size int) (Line, error) {
 	data, err := f.readAt(offset, size)
-	return trim(data), err
+	return Line{Offset: offset, Size: size, Text: trim(data)}, err
+}
+
+// After returns the cursor at the end of a line.
+func (f *File) After(line Line) (Cursor, error) {
+	base, data, err := f.before(Cursor{Offset: line.Offset + int64(line.Size)})
+	return cursorAfter(base, data), err
 }
 
 // End returns the cursor after the last line.
@@ -82,38 +88,16 @@ func (f *File) End() (Cursor, error) {
 	return stop.Cursor, err
 }
 
-// Rewind returns the cursor before the last n lines that count, or the start if
-// there are fewer. Its cost does not depend on what lies before them.
-func (f *File) Rewind(n int, counts func(Line) bool) (Cursor, error) {
-	end, err := f.End()
-	if err != nil || n <= 0 {
-		return end, err
-	}
-	var offset int64
-	err = f.Backward(end, func(line Line) bool {
-		if counts(line) {
-			n--
-		}
-		if n == 0 {
-			offset = line.Offset
-		}
-		return n > 0
-	})
-	if err != nil {
-		return Cursor{}, err
-	}
-	return f.lineAt(offset)
-}
-
-// Backward shows visit the lines before a cursor, the last one first, until it
-// returns false. It holds only a few at a time.
-func (f *File) Backward(end Cursor, visit func(Line) bool) error {
+// Backward shows visit each line, the last one first, until it returns false. It
+// holds only a few at a time, and returns the cursor after the last.
+func (f *File) Backward(visit func(Line) bool) (last Cursor, err error) {
 	var texts []byte
 	var lines []Line
-	for span := int64(chunk / 4); end.Offset > 0; span = min(2*span, 16*chunk) {
+	last, err = f.End()
+	for end, span := last, int64(chunk/4); end.Offset > 0; span = min(2*span, 16*chunk) {
 		from, err := f.lineAt(max(0, end.Offset-span))
 		if err != nil {
-			return err
+			return last, err
 		}
 		texts, lines = texts[:0], lines[:0]
 		_, err = f.Scan(from, func(line Line) bool {
@@ -127,23 +111,23 @@ func (f *File) Backward(end Cursor, visit func(Line) bool) error {
 			return line.Offset < end.Offset
 		})
 		if err != nil {
-			return err
+			return last, err
 		}
 		for _, line := range slices.Backward(lines) {
 			if !visit(line) {
-				return nil
+				return last, nil
 			}
 		}
 		end = from
 	}
-	return nil
+	return last, err
 }
 
 // lineAt returns the cursor at the start of the line that offset lies in, or
 // at the start of the file if offset lies beyond it.
 func (f *File) lineAt(offset int64) (Cursor, error) {
-	for offset > 0 {
-		base := max(0, offset-chunk)
+	for size := int64(window); offset > 0; size = min(4*size, chunk) {
+		base := max(0, offset-size)
 		data, err := f.readAt(base, int(offset-base))
 		if err != nil || int64(len(data)) < offset-base {
 			return Cursor{}, err
@@ -155,12 +139,4 @@ func (f *File) lineAt(offset int64) (Cursor, error) {
 		offset = base + int64(end)
 	}
 	return Cursor{}, nil
-}
-
-// Size returns how long the file was when it was opened.
-func (f *File) Size() int64 {
-	if f.file == nil {
-		return 0
-	}
-	return f.info.Size()
 }

@@ -2,68 +2,38 @@ package lane
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
-// KnownLanes suggests the lane that a mistyped name was meant for. It remembers
-// the folder's listing, which in a crowded /tmp costs as much as many sends.
-type KnownLanes struct {
-	Folder inbox.Folder
-
-	mu       sync.Mutex
-	names    []inbox.Name
-	modified time.Time // of the folder, when it was listed
-	listed   time.Time
-	took     time.Duration
-}
-
-// Nearest returns the known name most like target, or "" if none is alike.
-func (k *KnownLanes) Nearest(target inbox.Name) (best inbox.Name) {
-	want := strings.ToLower(string(target))
-	least := -1
-	for _, name := range k.list() {
+// Nearest returns the known lane that a mistyped name was most likely meant for, or "" if none is alike.
+func Nearest(folder inbox.Folder, typed inbox.Name) (best inbox.Name) {
+	want, least := strings.ToLower(string(typed)), -1
+	distance := func(name inbox.Name) int { return levenshtein.ComputeDistance(want, strings.ToLower(string(name))) }
+	alike := func(name inbox.Name) bool {
 		have := strings.ToLower(string(name))
-		distance := levenshtein.ComputeDistance(want, have)
-		alike := distance <= max(2, utf8.RuneCountInString(want)/2) || strings.Contains(have, want) || strings.Contains(want, have)
-		if alike && (least < 0 || distance < least) {
-			best, least = name, distance
+		return distance(name) <= max(2, utf8.RuneCountInString(want)/2) || strings.Contains(have, want) || strings.Contains(want, have)
+	}
+	for _, name := range knownNames(store.RecentList(folder), alike) {
+		if d := distance(name); least < 0 || d < least {
+			best, least = name, d
 		}
 	}
 	return best
 }
 
-// list spends at most a twentieth of the time on listing. Each send to a new
-// name changes the folder, so listing at each change would be quadratic.
-func (k *KnownLanes) list() []inbox.Name {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	info, err := os.Stat(string(k.Folder))
-	if err != nil {
-		return nil
-	}
-	if age := time.Since(k.listed); age >= 20*k.took && (age > time.Second || !info.ModTime().Equal(k.modified)) {
-		k.modified, k.listed = info.ModTime(), time.Now()
-		k.names = knownNames(k.Folder, func(inbox.Name) bool { return true })
-		k.took = time.Since(k.listed)
-	}
-	return k.names
-}
-
 // knownNames returns, sorted, the known lanes whose names match.
-func knownNames(folder inbox.Folder, match func(inbox.Name) bool) (names []inbox.Name) {
-	listing, _ := folder.List() // whoever goes on to use the folder gets the error
+func knownNames(listing store.Listing, match func(inbox.Name) bool) (names []inbox.Name) {
 	for name, files := range listing {
-		if name != Human && match(name) && files.Known() {
+		if name != Human && files.MayBeKnown() && match(name) && files.Known() {
 			names = append(names, name)
 		}
 	}
@@ -76,10 +46,11 @@ func knownNames(folder inbox.Folder, match func(inbox.Name) bool) (names []inbox
 
 // checkCase refuses a new name that differs from a known one only by letter case.
 func (l *Lane) checkCase() error {
-	if runtime.GOOS == "linux" && l.Box().Known() { // elsewhere, those can be the other name's files
+	if l.card.Load() != nil || runtime.GOOS == "linux" && l.Box().Known() { // elsewhere, those can be the other name's files
 		return nil
 	}
-	twins := knownNames(l.Folder, func(name inbox.Name) bool { return strings.EqualFold(string(name), string(l.Name)) })
+	listing, _ := store.List(l.Folder) // whoever goes on to use the folder gets the error
+	twins := knownNames(listing, func(name inbox.Name) bool { return strings.EqualFold(string(name), string(l.Name)) })
 	if len(twins) == 0 || slices.Contains(twins, l.Name) {
 		return nil
 	}
@@ -89,21 +60,15 @@ func (l *Lane) checkCase() error {
 // makeKnown records that a lane which has only had readers exists, once more than
 // a look at it says so: the reader goes by that name, or it has taken mail. A
 // name that may be a slip for another lane's must also have sent something.
-func (l *Lane) makeKnown(m *Mailbox, taken []inbox.Message) error {
-	if !m.read.Visitor || m.isCorrupt() {
+func (l *Lane) makeKnown(m *mailbox.Mailbox, taken []inbox.Message) error {
+	if !m.IsVisited() || l.Visitor && (len(taken) == 0 || l.mayBeASlip() && !l.hasWrittenTo(taken)) {
 		return nil
 	}
-	if l.Visitor && (len(taken) == 0 || l.mayBeASlip() && !l.hasWrittenTo(taken)) {
-		return nil
-	}
-	return m.change(func() error {
-		m.read.Visitor = false
-		return nil
-	})
+	return m.MakeKnown()
 }
 
 func (l *Lane) mayBeASlip() bool {
-	nearest := l.known.Nearest(l.Name)
+	nearest := Nearest(l.Folder, l.Name)
 	distance := levenshtein.ComputeDistance(string(nearest), string(l.Name))
 	return nearest != "" && nearest != l.Name && distance <= 2 && distance < utf8.RuneCountInString(string(l.Name))
 }
@@ -116,31 +81,37 @@ func (l *Lane) hasWrittenTo(messages []inbox.Message) bool {
 			senders = append(senders, inbox.Name(from))
 		}
 	}
-	return slices.ContainsFunc(distinct(senders), func(sender inbox.Name) bool {
-		_, wrote := lookBack(l.Folder.Box(sender), "", l.Name)
-		return wrote
-	})
+	return slices.ContainsFunc(distinct(senders), func(sender inbox.Name) bool { return hasMailFrom(l.Box().Of(sender), l.Name) })
 }
 
-// recentLines is how far back mail counts as evidence that its sender exists.
-const recentLines = 1000
+// hasMailFrom goes by a lane's recent mail.
+func hasMailFrom(box store.Box, sender inbox.Name) (has bool) {
+	mailbox.Recent(box, string(sender), func(e mailbox.Entry) bool {
+		has = e.From == string(sender)
+		return !has
+	})
+	return has
+}
 
-// lookBack goes through a lane's recent mail for who sent the message with an
-// id, and for any message from a sender.
-func lookBack(box inbox.Box, id string, sender inbox.Name) (author inbox.Name, wrote bool) {
-	m, err := Open(box)
-	if err != nil {
-		return "", false
+// Doubt is for a read that found nothing. It says why the name or the folder may be wrong, or is "".
+func (l *Lane) Doubt() string {
+	listing, err := store.List(l.Folder)
+	if err != nil || listing[l.Name].Known() && !l.Visitor || l.Box().Stat().Size > 0 || l.Box().HasCard() {
+		return ""
 	}
-	defer m.Close()
-	look := func(in *Mailbox, line inbox.Line) bool {
-		e := in.Entry(line)
-		if id != "" && e.Message.ID == id && inbox.IsName(e.From) {
-			author = inbox.Name(e.From)
+	others := slices.DeleteFunc(listing.Lanes(), func(name inbox.Name) bool { return name == l.Name })
+	if len(others) == 0 {
+		return fmt.Sprintf("no lane has had mail in %s; if yours meet elsewhere, give --dir or %s", l.Folder, EnvDir)
+	}
+	for _, name := range others {
+		if d := levenshtein.ComputeDistance(strings.ToLower(string(name)), strings.ToLower(string(l.Name))); d <= 2 && d < utf8.RuneCountInString(string(l.Name)) {
+			if unread := mailbox.StatusOf(l.Box().Of(name)).Unread; unread.Count > 0 {
+				return fmt.Sprintf("lane %s has never had mail, but %s has %s unread; did you mean that?", l.Name, name, unread)
+			}
 		}
-		wrote = wrote || e.From == string(sender)
-		return true
 	}
-	_ = m.eachOfLast(recentLines, look, func(inbox.Line) error { return nil })
-	return author, wrote
+	if l.Name == Human || listing[l.Name].Known() {
+		return ""
+	}
+	return fmt.Sprintf("lane %s has never had mail in %s; 'sidedoor lanes' lists those that have", l.Name, l.Folder)
 }

@@ -3,48 +3,42 @@ package lane
 import (
 	"math"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
-// An Offer is a page of mail that is on its way to the lane's agent, by a route
-// that says only later whether it arrived. Any process can accept it.
-type Offer struct {
-	Basis     inbox.Basis  `json:"basis"`
-	From      int64        `json:"from"`
-	To        inbox.Cursor `json:"to"`
-	FirstRead int64        `json:"first_read"`
-	Messages  int          `json:"messages"`
-}
-
-// Offer returns the next page of unread mail, and marks nothing.
-func (l *Lane) Offer() (Page, Offer, error) {
+// Offer returns the next page of unread mail, and marks nothing. It is for a route
+// to the lane's agent that says only later whether the page arrived.
+func (l *Lane) Offer() (page Page, _ mailbox.Offer, err error) {
 	m, err := l.openAsReader()
 	if err != nil {
-		return Page{}, Offer{}, err
+		return page, mailbox.Offer{}, err
 	}
 	defer m.Close()
-	p := m.newPass()
-	page, err := p.next(math.MaxInt, PageSize)
-	page.Notes = append(page.Notes, m.readerNotes()...)
-	return page, Offer{m.basis(), p.from.Offset, p.to, p.firstRead, p.messages}, err
+	view := l.asks.View(m)
+	defer view.Close()
+	page.Standing = view.Standing().Text()
+	p := m.NewPass()
+	p.Extra = view.Extra
+	page.Messages, page.Notes, page.More, err = p.Next(math.MaxInt, pageSize)
+	page.Notes, page.Last = append(page.Notes, m.ReaderNotes()...), !page.More
+	return page, p.Offer, err
 }
 
-// Accept marks an offer's mail read. If the inbox or the allowlist has changed
-// since, it marks nothing, and the mail comes again.
-func (l *Lane) Accept(o Offer) (Taken, error) {
-	m, err := l.Mailbox()
+// Accept marks an offer's mail read, in any process. If the inbox or the allowlist
+// has changed since, it marks nothing, and the mail comes again.
+func (l *Lane) Accept(o mailbox.Offer) (Taken, error) {
+	m, err := l.open()
 	if err != nil {
 		return Taken{}, err
 	}
 	defer m.Close()
-	if err := m.Settle(); err != nil {
+	if err := m.Recover(); err != nil || !m.Fits(store.Position{Edition: o.Basis.Edition, Cursor: o.To}) {
 		return Taken{}, err
 	}
-	m.read.PutBacks = o.Basis.PutBacks // so that markRead sees any since the offer
-	if _, fits, err := m.file.Fit(o.To); !fits || m.basis() != o.Basis {
+	putBack, err := m.MarkRead(o)
+	if putBack == nil {
 		return Taken{}, err
 	}
-	p := &pass{mailbox: m, from: inbox.Cursor{Offset: o.From}, to: o.To, firstRead: o.FirstRead}
-	putBack, err := p.markRead()
 	return Taken{o.Messages, putBack}, err
 }

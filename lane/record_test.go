@@ -16,6 +16,7 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/prune"
 	"sidedoor/internal/traffic"
 	"sidedoor/lane"
@@ -47,7 +48,7 @@ type ledger struct {
 	steps []string
 
 	dev   *lane.Lane // a reader with no list of its own
-	guest *lane.Guest
+	guest *mailbox.Guest
 	host  *listener // nil while stopped
 	list  allowlist.List
 	facts []*fact
@@ -56,7 +57,7 @@ type ledger struct {
 
 func playRecord(t *testing.T, seed int) {
 	t.Helper()
-	m := &ledger{T: t, rand: rand.New(rand.NewPCG(uint64(seed), 1)), dir: t.TempDir(), guest: &lane.Guest{}, steps: []string{fmt.Sprint("seed ", seed)}}
+	m := &ledger{T: t, rand: rand.New(rand.NewPCG(uint64(seed), 1)), dir: t.TempDir(), guest: &mailbox.Guest{}, steps: []string{fmt.Sprint("seed ", seed)}}
 	m.dev = newLane(m.dir, "dev", "")
 	steps := []struct {
 		name string
@@ -113,7 +114,7 @@ func (m *ledger) take() ([]*fact, lane.Taken) {
 		for _, message := range page.Messages {
 			got = append(got, message.Content.String())
 		}
-		require.NotContains(m, page.Notes, lane.ErrLoss.Error(), m.steps)
+		require.NotContains(m, page.Notes, mailbox.ErrLoss.Error(), m.steps)
 		return nil
 	})
 	require.NoError(m, err)
@@ -227,7 +228,7 @@ func (m *ledger) check() {
 		Folder: m.dev.Folder, Last: 1000, Flush: func() error { return nil }, Failed: func(err error) { require.NoError(m, err) },
 		Show: func(e traffic.Row) error {
 			state := string(e.Delivery)
-			if e.Delivery == lane.Read {
+			if e.Delivery == mailbox.Read {
 				state += " " + e.Since.String()
 			}
 			got = append(got, fmt.Sprint(e.From, " ", state, " ", e.Message.Content))

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"sidedoor/internal/asks"
 	"sidedoor/internal/errlog"
+	"sidedoor/internal/mailbox"
 	"sidedoor/sanitize"
 )
 
@@ -19,33 +21,45 @@ type Listener interface {
 
 var errHostGone = errors.New("the host no longer listens")
 
-// Ring rings for the lane's mail, while the session owns it, until ctx ends or
-// the host has gone. It begins at the first poll, as hosts drop what is pushed
-// just after the handshake.
+func hostGone(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errHostGone, err)
+}
+
+// Ring rings for the lane's mail and for the stalls of its asks, while the session owns it, until ctx
+// ends or the host has gone. It begins at the first poll, as hosts drop what is pushed just after the handshake.
 func (s *Session) Ring(ctx context.Context, host Listener) error {
 	l := s.lane
 	watcher := l.newWatcher()
 	defer watcher.Close()
-	var r *ringer // nil until the first poll, and for a guest
-	defer func() { r.close() }()
+	var r *mailbox.Ringer // nil until the first poll, and for a guest
+	defer func() { r.Close() }()
+	var watch *asks.Watch
+	push := func(bells []sanitize.Doorbell) error { return hostGone(host.Push(bells)) }
 
 	var ringing errlog.Step
-	watching := false
 	err := watcher.Follow(ctx, func(polled bool) error {
 		if polled {
 			if err := host.Listening(); err != nil {
-				return fmt.Errorf("%w: %w", errHostGone, err)
+				return hostGone(err)
 			}
-			r = s.nextRinger(r)
-			if !watching {
+			if next := s.nextRinger(r); next != r {
+				r, watch = next, &asks.Watch{Tracker: &l.asks, Push: push, BurstLimit: l.BurstLimit}
 				watcher.Add(l.Box().Path)
-				watching = true
 			}
 		}
 		if r == nil {
 			return nil
 		}
-		err := r.ring(ctx, host, polled)
+		var err error
+		if polled {
+			err = watch.Poll()
+		}
+		if r.Push = func(bells []sanitize.Doorbell) error { watch.Rang(); return push(bells) }; err == nil {
+			err = r.Ring(ctx, polled)
+		}
 		if errors.Is(err, errHostGone) || ctx.Err() != nil {
 			return err
 		}
@@ -58,16 +72,16 @@ func (s *Session) Ring(ctx context.Context, host Listener) error {
 	return err
 }
 
-// nextRinger tends the session, and returns the ringer to go on with. That is a
+// nextRinger renews the session, and returns the ringer to go on with. That is a
 // new one if the lane was claimed anew, since another may have rung meanwhile.
-func (s *Session) nextRinger(r *ringer) *ringer {
+func (s *Session) nextRinger(r *mailbox.Ringer) *mailbox.Ringer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tend()
+	s.renew()
 	if s.lock != nil && s.ringer == nil {
 		return r
 	}
-	r.close()
+	r.Close()
 	r, s.ringer = s.ringer, nil
 	return r
 }

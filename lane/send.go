@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/sanitize"
 )
 
@@ -21,9 +24,12 @@ type Draft struct {
 	ID string
 	// Strict stores nothing unless every target is known and admits the sender.
 	Strict bool
-	// Amend, if set, may change each copy before any is stored, and returns a
-	// warning for its receipt.
-	Amend func(to inbox.Name, message *inbox.Message) (warning string, err error)
+	// Any asks just one of the targets: a live one that can work, with the fewest debts, idle first.
+	Any bool
+	// Explicit refuses a message that names an open ask and has no kind, which otherwise is its answer.
+	Explicit bool
+	// Hops counts the messages that have led to this one with no work between them.
+	Hops int
 }
 
 // A Receipt tells the sender what became of the copy for one lane. OK means that
@@ -31,32 +37,32 @@ type Draft struct {
 type Receipt struct {
 	OK       bool           `json:"ok"`
 	To       inbox.Name     `json:"delivered_to"`
-	Inbox    string         `json:"inbox"`
-	From     inbox.Name     `json:"from_lane"`
+	Inbox    string         `json:"inbox,omitempty"`
+	From     inbox.Name     `json:"from_lane,omitempty"`
 	ID       string         `json:"id,omitempty"`
-	ReplyTo  string         `json:"reply_to,omitempty"` // only if Amend has filled it in
-	Thread   string         `json:"-"`
-	State    State          `json:"state,omitempty"`
-	Activity inbox.Activity `json:"activity,omitempty"`
+	ReplyTo  string         `json:"reply_to,omitempty"` // only if it is not the one that was given
+	State    mailbox.State  `json:"state,omitempty"`
+	Activity store.Activity `json:"activity,omitempty"`
 	Warning  string         `json:"warning,omitempty"`
 	Error    string         `json:"error,omitempty"`
 }
 
-// Send stores a message in each target's inbox, and marks nothing read. An error
-// means that nothing was stored; a failure at one inbox is on its receipt.
+// Send stores a message in each target's inbox, and closes the ask that it answers or withdraws.
+// An error means that nothing was stored; a failure at one inbox is on its receipt.
 func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 	if draft.Text.IsBlank() {
 		return nil, errors.New("text is missing, empty or blank; give the message to send")
 	}
-	targets, err := l.resolve(draft.To)
+	targets, err := l.resolve(&draft)
 	if err != nil {
 		return nil, err
 	}
 	if replyTo := strings.TrimSpace(draft.ReplyTo); replyTo != "" {
 		draft.Meta = draft.Meta.With(inbox.StringField(inbox.KeyReplyTo, replyTo))
 	}
-
-	copies, receipts, err := l.address(draft, targets)
+	send := &asks.Send{Tracker: &l.asks, Targets: targets, Hops: draft.Hops, Explicit: draft.Explicit}
+	defer send.Close()
+	copies, receipts, err := l.address(draft, send)
 	if err != nil {
 		return nil, err
 	}
@@ -66,51 +72,53 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := l.Folder.Box(r.To).Append(line); err != nil {
+		box := l.Box().Of(r.To)
+		if err := box.Append(line); err != nil {
 			r.Warning, r.Error = "", fmt.Sprintf("the message to %s was not stored: %v", r.To, err)
 			continue
 		}
-		// The warnings come second so that the target's doorbell does not wait for them.
-		r.OK, r.ID, r.Thread = true, message.ID, message.Thread
-		l.describeTarget(r, message)
+		// The rest comes second so that the target's doorbell does not wait for it.
+		r.OK, r.ID = true, message.ID
+		send.Stored(r.To, message)
+		l.describeTarget(r, box, message)
 	}
 	return receipts, nil
 }
 
 // address makes each target's copy. It refuses now what would otherwise fail
 // after some targets had theirs.
-func (l *Lane) address(draft Draft, targets []inbox.Name) (copies []inbox.Message, receipts []Receipt, err error) {
-	for i, target := range targets {
-		box, message := l.Folder.Box(target), inbox.NewMessage(l.Name, target, draft.Text, draft.Meta)
+func (l *Lane) address(draft Draft, send *asks.Send) (copies []inbox.Message, receipts []Receipt, err error) {
+	several := len(send.Targets) > 1
+	for _, target := range send.Targets {
+		box, message := l.Box().Of(target), inbox.NewMessage(l.Name, target, draft.Text, draft.Meta)
 		message.ID, message.Kind = cmp.Or(draft.ID, message.ID), draft.Kind
-		copies = append(copies, message)
-		if len(targets) > 1 {
+		if several {
+			message.Thread = message.ID
+		}
+		if len(copies) > 0 {
 			message.Thread, message.TS = copies[0].ID, copies[0].TS
 		}
-		if message.Kind == inbox.Ask && len(targets) > 1 {
-			message.Copies = len(targets)
+		if message.Kind == inbox.Ask && several {
+			message.Copies = len(send.Targets)
 		}
-		r := Receipt{To: target, Inbox: box.Path, From: l.Name}
-		if draft.Amend != nil {
-			if r.Warning, err = draft.Amend(target, &message); err != nil {
-				return nil, nil, err
-			}
-			if replyTo := message.ReplyTo(); replyTo != copies[i].ReplyTo() {
-				r.ReplyTo = replyTo
-			}
+		r, given := Receipt{To: target, Inbox: box.Path, From: l.Name}, message.ReplyTo()
+		if r.Warning, err = send.Label(target, &message); err != nil {
+			return nil, nil, err
 		}
-		if len(targets) > 1 {
+		if message.ReplyTo() != given {
+			r.ReplyTo = message.ReplyTo()
+		}
+		if several {
 			if _, err := message.Encode(); err != nil {
 				return nil, nil, err
 			}
 		}
 		if draft.Strict {
-			card, err := box.Card()
-			if _, warning := l.whyNeverRead(box, card, err, message.ReplyTo()); warning != "" {
+			if warning := l.whyNeverRead(lookAt(box), message.ReplyTo()); warning != "" {
 				return nil, nil, fmt.Errorf("nothing was stored. %s", warning)
 			}
 		}
-		copies[i], receipts = message, append(receipts, r)
+		copies, receipts = append(copies, message), append(receipts, r)
 	}
 	return copies, receipts, nil
 }

@@ -8,14 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/disk"
 	"sidedoor/internal/errlog"
-)
-
-// A running lane checks this often for files that have been idle this long.
-const (
-	renewEvery = 10 * time.Minute
-	renewAfter = 6 * time.Hour
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
 // A Session is a process's hold on a lane. One session owns the lane: it keeps
@@ -24,39 +20,44 @@ const (
 type Session struct {
 	lane *Lane
 	// newCard makes this session's card, from the mailbox as the last owner left it.
-	newCard func(*Mailbox) (inbox.Card, error)
+	newCard func(*Session, *mailbox.Mailbox) (store.Card, error)
+	// serves is set if an agent takes the lane's mail, and wasGuest once it has had to wait for that.
+	serves, wasGuest bool
 
 	mu      sync.Mutex
-	lock    *inbox.Lock // nil for a guest
-	ringer  *ringer     // made when the lane was claimed, until Ring takes it
-	written *inbox.Card // the card as last saved
-	renewer Renewer
+	lock    *disk.Lock      // nil for a guest
+	ringer  *mailbox.Ringer // made when the lane was claimed, until Ring takes it
+	written *store.Card     // the card as last saved
+	renewer store.Renewer
 
-	keeping, saving errlog.Step
+	holding, saving errlog.Step
 }
 
-// Join starts a session. It fails if the lane's files cannot be used.
-func (l *Lane) Join() (*Session, error) { return l.join(l.cardAfter) }
+// Join starts a session. It fails if the lane's files cannot be used. When the session
+// takes the lane, its open asks become unread again.
+func (l *Lane) Join() (*Session, error) {
+	return l.join(&Session{serves: true, newCard: func(s *Session, m *mailbox.Mailbox) (store.Card, error) { return l.cardAfter(m, s.wasGuest) }})
+}
 
 // StandIn starts a session for a lane that lives on another machine. The last
 // card, with remote set from what it held, stays the lane's.
-func (l *Lane) StandIn(remote func(last *inbox.Remote) *inbox.Remote) (*Session, error) {
-	return l.join(func(m *Mailbox) (inbox.Card, error) {
+func (l *Lane) StandIn(remote func(last *store.Remote) *store.Remote) (*Session, error) {
+	return l.join(&Session{newCard: func(_ *Session, m *mailbox.Mailbox) (store.Card, error) {
 		card := newCard()
-		card.Remote = remote(m.Remote())
+		card.Remote = remote(m.Card.Far())
 		if m.Card != nil {
 			card.Allow, card.Earlier = m.Card.Allow, m.Card.Earlier
 		}
 		return card, nil
-	})
+	}})
 }
 
-func (l *Lane) join(newCard func(*Mailbox) (inbox.Card, error)) (*Session, error) {
+func (l *Lane) join(s *Session) (*Session, error) {
 	if err := l.checkCase(); err != nil {
 		return nil, err
 	}
-	s := &Session{lane: l, newCard: newCard}
-	if err := s.keep(); err != nil {
+	s.lane = l
+	if err := s.hold(); err != nil {
 		s.Leave()
 		return nil, err
 	}
@@ -66,44 +67,36 @@ func (l *Lane) join(newCard func(*Mailbox) (inbox.Card, error)) (*Session, error
 // Reserve writes the card for a session that is about to be launched, so that
 // its hooks and its senders go by the new allowlist from the first instant. With
 // no list in the settings, the lane keeps its last one.
-func (l *Lane) Reserve(shell bool) (inbox.Card, error) {
-	s, err := l.join(func(m *Mailbox) (inbox.Card, error) {
-		card, err := l.cardAfter(m)
+func (l *Lane) Reserve(shell bool) (store.Card, error) {
+	s, err := l.join(&Session{newCard: func(_ *Session, m *mailbox.Mailbox) (store.Card, error) {
+		card, err := l.cardAfter(m, true)
 		card.Shell = shell
-		if !l.Allow.Given() && m.Card != nil && !m.Card.Allow.Open() {
-			card.Allow, card.Earlier = m.Card.Allow, nil
-		}
 		return card, err
-	})
+	}})
 	if err != nil {
-		return inbox.Card{}, err
+		return store.Card{}, err
 	}
 	defer s.Leave()
 	if s.lock == nil {
-		return inbox.Card{}, fmt.Errorf("lane %s is already live in %s; end that session, or choose another name", l.Name, l.Folder)
+		return store.Card{}, fmt.Errorf("lane %s is already live in %s; end that session, or choose another name", l.Name, l.Folder)
 	}
 	return *l.card.Load(), s.saveCard()
 }
 
-func newCard() inbox.Card {
-	return inbox.Card{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second)}
+func newCard() store.Card {
+	return store.Card{PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second)}
 }
 
-// cardAfter makes the card of a session with the lane's settings. With no list
-// the lane is open, but what was blocked until now stays blocked.
-func (l *Lane) cardAfter(m *Mailbox) (card inbox.Card, err error) {
-	card = newCard()
-	card.Allow = l.Allow.Names()
-	switch {
-	case l.Allow.Given() || m.Card == nil:
-	case !m.Card.Allow.Open():
-		var end inbox.Cursor
-		end, err = m.file.End()
-		if end.Offset > 0 {
-			card.Earlier = &inbox.Earlier{Allow: m.Card.Allow, Before: end, Edition: m.read.Edition}
-		}
-	case m.gate.until > 0:
-		card.Earlier = m.Card.Earlier
+// cardAfter makes the card of a session with the lane's settings. With no list, and unless
+// it keeps the last one, the lane is open; but what was blocked until now stays blocked.
+func (l *Lane) cardAfter(m *mailbox.Mailbox, keepList bool) (card store.Card, err error) {
+	switch card = newCard(); {
+	case l.Allow.Given():
+		card.Allow = l.Allow.Names()
+	case keepList && m.Card != nil && !m.Card.Allow.Open():
+		card.Allow = m.Card.Allow
+	default:
+		card.Earlier, err = m.Earlier()
 	}
 	return card, err
 }
@@ -113,18 +106,18 @@ func (s *Session) Owns() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lock == nil {
-		s.keeping.Log(s.lane.Log, s.keep(), "cannot take the lane over")
+		s.holding.Log(s.lane.Log, s.hold(), "cannot take the lane over")
 	}
 	return s.lock != nil
 }
 
 // ChangeCard changes the owner's card, and returns it with the error of saving it.
-func (s *Session) ChangeCard(change func(*inbox.Card)) (inbox.Card, error) {
+func (s *Session) ChangeCard(change func(*store.Card)) (store.Card, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tend()
+	s.renew()
 	if s.lock == nil {
-		return inbox.Card{}, fmt.Errorf("another process has taken lane %s; end one of the two", s.lane.Name)
+		return store.Card{}, fmt.Errorf("another process has taken lane %s; end one of the two", s.lane.Name)
 	}
 	card := *s.lane.card.Load()
 	if card.Remote != nil {
@@ -135,24 +128,25 @@ func (s *Session) ChangeCard(change func(*inbox.Card)) (inbox.Card, error) {
 	return card, s.saveCard()
 }
 
-// tend is the session's regular care of its files.
-func (s *Session) tend() {
-	s.keeping.Log(s.lane.Log, s.keep(), "trying again")
+// renew is the session's regular care of its files.
+func (s *Session) renew() {
+	s.holding.Log(s.lane.Log, s.hold(), "trying again")
 	if s.lock != nil {
 		s.renewer.Renew(s.lane.Box())
 	}
 }
 
-// keep claims the lane if it is free, and puts back the files that have gone.
-func (s *Session) keep() error {
+// hold claims the lane if it is free, and puts back the files that have gone.
+func (s *Session) hold() error {
 	box := s.lane.Box()
-	if s.lock != nil && !s.lock.Intact() {
+	if s.lock != nil && !box.Holds(s.lock) {
 		s.lock.Release()
 		s.lock = nil
 	}
 	if s.lock == nil {
 		if err := s.claim(); s.lock == nil {
 			s.lane.card.Store(nil)
+			s.wasGuest = true
 			return err
 		}
 	}
@@ -178,27 +172,34 @@ func (s *Session) claim() (err error) {
 // file keeps the card that it has.
 func (s *Session) takeOver() error {
 	l := s.lane
-	m := &Mailbox{Box: l.Box(), ownCard: l.card.Load(), ownList: l.Allow}
-	if _, err := m.Box.Card(); errors.Is(err, inbox.ErrCorrupt) && m.ownCard == nil {
-		m.ownCard = &inbox.Card{}
+	own := l.card.Load()
+	isNew := own == nil
+	if _, err := l.Box().Card(); isNew && errors.Is(err, store.ErrCorrupt) {
+		own = &store.Card{}
 	}
-	if _, err := open(m); err != nil {
+	m, err := mailbox.OpenOwn(l.Box(), own, l.Allow)
+	if err != nil {
 		return err
 	}
 	defer m.Close()
-	if l.card.Load() == nil {
+	if isNew {
 		if m.Passed(0) { // an inherited cursor is spelled out while the last card still stands
-			s.saving.Log(l.Log, m.Settle(), "what was read may show as blocked")
+			s.saving.Log(l.Log, m.Recover(), "what was read may show as blocked")
 		}
-		card, err := s.newCard(m)
+		card, err := s.newCard(s, m)
 		if err != nil {
 			return err
 		}
 		l.card.Store(&card)
 	}
+	if err := m.UseCard(l.card.Load()); err != nil {
+		return err
+	}
+	if isNew && s.serves && m.Size() > 0 {
+		l.Redeliver()
+	}
 	s.dropRinger()
-	var err error
-	s.ringer, err = newRinger(l, m)
+	s.ringer, err = m.NewRinger(mailbox.RingOptions{Open: l.open, Closed: l.asks.Closed, BurstLimit: l.BurstLimit, Log: l.Log})
 	return err
 }
 
@@ -227,20 +228,6 @@ func (s *Session) Leave() {
 }
 
 func (s *Session) dropRinger() {
-	s.ringer.close()
+	s.ringer.Close()
 	s.ringer = nil
-}
-
-// A Renewer keeps a lane's files from looking idle to the cleaners of temporary
-// folders. The zero value is ready to use.
-type Renewer struct{ last time.Time }
-
-// Renew may be called as often as is handy: it does its work every ten minutes.
-func (r *Renewer) Renew(box inbox.Box) {
-	// By the wall clock, which runs on while a laptop sleeps.
-	if now := time.Now().Round(0); now.Sub(r.last).Abs() > renewEvery {
-		files, _ := box.Files()
-		files.Renew(renewAfter)
-		r.last = now
-	}
 }

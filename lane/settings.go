@@ -16,6 +16,8 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/problem"
 	"sidedoor/internal/project"
 	"sidedoor/internal/words"
 )
@@ -124,7 +126,7 @@ func LoadSettings(name inbox.Name, dir string) (Settings, error) {
 		return Settings{}, fmt.Errorf("%s is %q: %w; give the folder's full path", dirSource, env.Dir, err)
 	}
 	if env.Container != "" {
-		err = s.Folder.CheckMount()
+		err = disk.CheckMount(string(s.Folder))
 	}
 	return s, err
 }
@@ -137,7 +139,7 @@ func (s Settings) InjectProblem() error {
 	if s.Inject == "" || s.Inject == "0" || s.Receives() {
 		return nil
 	}
-	return inbox.Problemf("set it to 1 to receive", "%s is %q, so the server is send-only", EnvInject, s.Inject)
+	return problem.New("set it to 1 to receive", "%s is %q, so the server is send-only", EnvInject, s.Inject)
 }
 
 func findFolder(dir string) (inbox.Folder, error) {

@@ -1,11 +1,17 @@
 package lane
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
+	"sidedoor/internal/words"
 )
 
 // Everyone is the target that stands for every lane that has a card, but the sender's.
@@ -38,47 +44,84 @@ func checkTargets(names []inbox.Name) error {
 		return errNoTarget
 	}
 	for _, name := range names {
-		if name != Everyone && !inbox.IsName(string(name)) {
-			return fmt.Errorf("target: %w", inbox.NotAName(string(name)))
+		if parsed, err := inbox.ParseName(string(name)); name != Everyone && parsed != name {
+			return fmt.Errorf("target: %w", cmp.Or(err, fmt.Errorf("%q has spaces around it", name)))
 		}
 	}
 	return nil
 }
 
-// resolve checks the targets, and spells Everyone out.
-func (l *Lane) resolve(targets []inbox.Name) (names []inbox.Name, err error) {
-	if err := checkTargets(targets); err != nil {
+// resolve checks a draft's targets, and returns the lanes that get a copy.
+func (l *Lane) resolve(draft *Draft) (names []inbox.Name, err error) {
+	if err := checkTargets(draft.To); err != nil {
 		return nil, err
 	}
-	for _, target := range distinct(targets) {
-		if target != Everyone {
-			names = append(names, target)
-			continue
+	if draft.Any {
+		if draft.Kind = cmp.Or(draft.Kind, inbox.Ask); draft.Kind != inbox.Ask {
+			return nil, errors.New("any is for an ask; leave it out, or give kind ask")
 		}
-		all, err := l.Folder.Lanes()
-		if err != nil {
-			return nil, err
-		}
-		before := len(names)
-		for _, name := range all {
-			if box := l.Folder.Box(name); name != l.Name && box.HasCard() && !isFarPerson(box) {
-				names = append(names, name)
+	}
+	for _, target := range distinct(draft.To) {
+		more := []inbox.Name{target}
+		if target == Everyone {
+			if more, err = l.everyone(draft.Kind); err != nil {
+				return nil, err
 			}
 		}
-		if len(names) == before {
-			return nil, fmt.Errorf("* matches nobody: no other lane has run in %s; name the target instead", l.Folder)
-		}
+		names = append(names, more...)
 	}
-	return distinct(names), nil
+	if names = distinct(names); draft.Any {
+		return l.pick(names)
+	}
+	return names, nil
 }
 
-// isFarPerson reports whether a lane is human, with a card only because a bridge keeps one.
-func isFarPerson(box inbox.Box) bool {
-	if box.Lane != Human {
-		return false
+func (l *Lane) everyone(kind inbox.Kind) ([]inbox.Name, error) {
+	names, err := store.Lanes(l.Folder)
+	names = slices.DeleteFunc(names, func(name inbox.Name) bool {
+		box := l.Box().Of(name)
+		card, _ := box.Card()
+		// The person has a card only because a bridge keeps one. No shell would answer.
+		return name == l.Name || !box.HasCard() || name == Human && card.Far() != nil || kind == inbox.Ask && card != nil && card.Shell
+	})
+	if err == nil && len(names) == 0 {
+		err = fmt.Errorf("* matches nobody: no other lane has run in %s; name the target instead", l.Folder)
 	}
-	card, _ := box.Card()
-	return remoteOf(card) != nil
+	return names, err
+}
+
+// pick returns the one of some lanes that is best placed to take an ask.
+func (l *Lane) pick(names []inbox.Name) ([]inbox.Name, error) {
+	var best []inbox.Name
+	var least int
+	var whyNot []string
+	for _, name := range names {
+		t := lookAt(l.Box().Of(name))
+		holding, err := asks.HoldingOf(t.box)
+		why := ""
+		switch activity := t.presence.Activity; {
+		case name == l.Name:
+			why = "is you"
+		case t.state != mailbox.Live:
+			why = "is " + string(t.state)
+		case err != nil || l.whyNeverRead(t, "") != "" || l.whyNeverAnswered(t) != "":
+			why = "cannot be asked, or cannot answer"
+		case t.presence.Deaf != "":
+			why = "cannot be woken"
+		case activity == store.NeedsYou || activity == store.Failed:
+			why = "is stopped (" + string(activity) + ")"
+		}
+		load := 3*len(holding.Debts) + slices.Index([]store.Activity{store.Idle, "", store.Busy}, t.presence.Activity)
+		if why != "" {
+			whyNot = append(whyNot, string(name)+" "+why)
+		} else if best == nil || load < least {
+			best, least = []inbox.Name{name}, load
+		}
+	}
+	if best == nil {
+		return nil, fmt.Errorf("nothing was stored, as no lane can take the ask now: %s; start one, or ask one by name", words.Brief(strings.Join(whyNot, ", "), 500))
+	}
+	return best, nil
 }
 
 func distinct(names []inbox.Name) (kept []inbox.Name) {

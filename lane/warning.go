@@ -1,7 +1,6 @@
 package lane
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -10,58 +9,87 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 	"sidedoor/sanitize"
 )
 
-// LongUnread is how old unread mail must be for senders to hear of it.
-const LongUnread = 5 * time.Minute
+// A target is how a lane stands for those who send to it.
+type target struct {
+	box      store.Box
+	card     *store.Card
+	err      error // of loading the card
+	state    mailbox.State
+	presence store.Presence
+}
+
+func lookAt(box store.Box) *target {
+	t := &target{box: box}
+	t.card, t.err = box.Card()
+	t.state, t.presence = mailbox.StateOf(box, t.card)
+	return t
+}
 
 // describeTarget adds to a receipt how its target stands.
-func (l *Lane) describeTarget(r *Receipt, message inbox.Message) {
-	box := l.Folder.Box(r.To)
-	card, err := box.Card()
-	state, warning := l.whyNeverRead(box, card, err, message.ReplyTo())
-	var presence inbox.Presence
-	if state == Live {
-		presence = presenceOf(box, card)
+func (l *Lane) describeTarget(r *Receipt, box store.Box, message inbox.Message) {
+	t := lookAt(box)
+	warning := l.whyNeverRead(t, message.ReplyTo())
+	if warning == "" && message.Kind == inbox.Ask {
+		warning = l.whyNeverAnswered(t)
 	}
-	if remote := remoteOf(card); warning == "" && remote != nil {
-		warning = l.whyLateAcross(box, remote, message.Kind)
+	if remote := t.card.Far(); warning == "" && remote != nil {
+		warning = whyLateAcross(box, remote)
 	}
-	if warning == "" && message.Kind != inbox.FYI {
-		warning = l.whyLate(box, presence)
+	if warning == "" && !message.Quiet() {
+		warning = l.whyLate(box, t.presence)
 	}
-	r.State, r.Activity = state, presence.Activity
+	r.State, r.Activity = t.state, t.presence.Activity
 	r.Warning = strings.Join(slices.DeleteFunc([]string{warning, r.Warning, metaWarning(message.Meta)}, func(s string) bool { return s == "" }), " ")
 }
 
-// whyLateAcross returns any reason why a bridge holds a message up, or its answer.
-func (l *Lane) whyLateAcross(box inbox.Box, remote *inbox.Remote, kind inbox.Kind) string {
+// whyNeverAnswered returns any reason why a target's answer cannot come to this lane.
+func (l *Lane) whyNeverAnswered(t *target) string {
+	name, own, allow := t.box.Lane, l.card.Load(), l.Allow
+	if own == nil {
+		own, _ = l.Box().Card() // a reader is told of a bad one
+	}
+	if own != nil {
+		allow = own.Allow
+	}
+	switch {
+	case !allow.Admits(string(name)):
+		return fmt.Sprintf("Your own allowlist blocks %s, so you will not see its answer. This lane must be restarted with %[1]s in --allow or %s.", name, EnvAllow)
+	case !t.card.Far().Answers(l.Name):
+		return fmt.Sprintf("No answer from %s can come back to %s. Add %[2]s to --lanes of the bridge here, and to --remote of the one there.", name, l.Name)
+	}
+	return ""
+}
+
+// whyLateAcross returns any reason why a bridge holds a message up.
+func whyLateAcross(box store.Box, remote *store.Remote) string {
 	switch {
 	case !box.Live():
 		return fmt.Sprintf("Lane %s lives on another machine, and no bridge runs here. The message waits until one does.", box.Lane)
 	case remote.Trouble != "":
 		return fmt.Sprintf("The bridge to %s is held up: %s; %s. The message waits.", box.Lane, remote.Trouble, remote.Fix)
-	case kind == inbox.Ask && !remote.Answers(l.Name):
-		return fmt.Sprintf("No answer from %s can come back to %s. Add %[2]s to --lanes of the bridge here, and to --remote of the one there.", box.Lane, l.Name)
 	}
 	return ""
 }
 
 // whyLate returns any reason why a target will not get to a message soon.
-func (l *Lane) whyLate(box inbox.Box, presence inbox.Presence) string {
+func (l *Lane) whyLate(box store.Box, presence store.Presence) string {
 	switch {
 	case box.Lane == l.Name:
 		return fmt.Sprintf("You are lane %s, so this went to yourself.", l.Name)
 	case presence.Deaf != "":
 		return fmt.Sprintf("Lane %s cannot be woken: %s. The message waits until someone gives it a prompt.", box.Lane, presence.Deaf)
-	case presence.Activity == inbox.NeedsYou:
+	case presence.Activity == store.NeedsYou:
 		return fmt.Sprintf("Lane %s has waited %s for the person to answer a dialog. The message waits until they do.", box.Lane, words.Age(presence.Since))
-	case presence.Activity == inbox.Failed:
+	case presence.Activity == store.Failed:
 		return fmt.Sprintf("The last turn of lane %s failed with an API error, %s ago.", box.Lane, words.Age(presence.Since))
 	}
-	if oldest := l.oldest.of(box); !oldest.IsZero() && time.Since(oldest) > LongUnread {
+	if oldest := l.oldest.of(box); !oldest.IsZero() && time.Since(oldest) > mailbox.LongUnread {
 		return fmt.Sprintf("Lane %s has left mail unread for %s.", box.Lane, words.Age(oldest))
 	}
 	return ""
@@ -75,14 +103,14 @@ type oldestMail struct {
 	looked time.Time
 }
 
-func (o *oldestMail) of(box inbox.Box) time.Time {
+func (o *oldestMail) of(box store.Box) time.Time {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if time.Since(o.looked) > 100*time.Millisecond {
 		o.sent, o.looked = map[inbox.Name]time.Time{}, time.Now()
 	}
 	sent, known := o.sent[box.Lane]
-	if !known || time.Since(sent) > LongUnread && !sent.IsZero() { // no warning rests on memory
+	if !known || time.Since(sent) > mailbox.LongUnread && !sent.IsZero() { // no warning rests on memory
 		sent = firstUnreadTime(box)
 		o.sent[box.Lane] = sent
 	}
@@ -90,17 +118,17 @@ func (o *oldestMail) of(box inbox.Box) time.Time {
 }
 
 // firstUnreadTime gives up behind a flood of lines that are blocked or quiet.
-func firstUnreadTime(box inbox.Box) (sent time.Time) {
-	m, err := Open(box)
+func firstUnreadTime(box store.Box) (sent time.Time) {
+	m, err := mailbox.Open(box)
 	if err != nil {
 		return sent
 	}
 	defer m.Close()
-	if remote := m.Remote(); remote != nil && remote.Unread > remote.Quiet {
+	if remote := m.Card.Far(); remote != nil && remote.Unread > remote.Quiet {
 		return remote.Oldest
 	}
 	lines := 0
-	_, _ = m.Scan(m.FirstUnread(), func(e Entry) bool {
+	_, _ = m.Scan(m.FirstUnread(), func(e mailbox.Entry) bool {
 		lines++
 		if e.Wakes() {
 			sent = e.Message.Time()
@@ -110,71 +138,46 @@ func firstUnreadTime(box inbox.Box) (sent time.Time) {
 	return sent
 }
 
-// whyNeverRead returns a target's state, and any reason why it will never read a
-// message from this lane. It takes the target's card with the error of loading it.
-func (l *Lane) whyNeverRead(box inbox.Box, card *inbox.Card, err error, replyTo string) (State, string) {
-	target := box.Lane
-	state, remote := stateOf(box, card), remoteOf(card)
+// whyNeverRead returns any reason why a target will never read a message from this lane.
+// It may find that the target is known after all.
+func (l *Lane) whyNeverRead(t *target, replyTo string) string {
+	name, remote := t.box.Lane, t.card.Far()
 	switch {
-	case err != nil:
-		return state, fmt.Sprintf("Cannot tell whether %s admits this sender: %v.", target, err)
-	case !gateFor(card, nil).admitsNew(l.Name):
-		return state, fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. That lane must be restarted with %[2]s in --allow or %s.", target, l.Name, EnvAllow)
+	case t.err != nil:
+		return fmt.Sprintf("Cannot tell whether %s admits this sender: %v.", name, t.err)
+	case t.card != nil && !t.card.Allow.Admits(string(l.Name)):
+		return fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. That lane must be restarted with %[2]s in --allow or %s.", name, l.Name, EnvAllow)
 	case remote != nil && slices.Contains(remote.Refused, string(l.Name)):
-		return state, fmt.Sprintf("This machine may not send as %s, so the bridge will not carry this message to %s.", l.Name, target)
-	case card == nil && CameFromAfar(l.Box(), target, replyTo):
-		return state, fmt.Sprintf("Lane %s wrote from another machine, and no bridge carries its mail there, so it will not see this message. "+
-			"Add %[1]s to --remote of the bridge here, and to --lanes of the one there.", target)
-	case state != Unknown:
-		return state, ""
+		return fmt.Sprintf("This machine may not send as %s, so the bridge will not carry this message to %s.", l.Name, name)
+	case t.card == nil && mailbox.CameFromAfar(l.Box(), name, replyTo):
+		return fmt.Sprintf("Lane %s wrote from another machine, and no bridge carries its mail there, so it will not see this message. "+
+			"Add %[1]s to --remote of the bridge here, and to --lanes of the one there.", name)
+	case t.state != mailbox.Unknown:
+		return ""
 	case remote != nil:
-		return state, fmt.Sprintf("No machine has yet claimed lane %s over the bridge. The message waits until one does.", target)
+		return fmt.Sprintf("No machine has yet claimed lane %s over the bridge. The message waits until one does.", name)
+	case replyTo != "" && hasMailFrom(l.Box(), name):
+		t.state = mailbox.Offline // whoever wrote to us exists, even if it keeps no files
+		return ""
 	}
-	return l.unknownLaneWarning(target, replyTo)
+	warning := fmt.Sprintf("No session or reader has ever been seen on lane %s in %s.", name, l.Folder)
+	if guess := cmp.Or(l.authorOf(replyTo), Nearest(l.Folder, name)); guess != "" {
+		return warning + fmt.Sprintf(" Did you mean %s?", guess)
+	}
+	return warning + " Check the name with 'sidedoor lanes', or start that lane."
 }
 
-// CameFromAfar reports whether a sender's message in a box came over a bridge: the
-// one with an id or, given none, its latest. The name alone cannot tell, as each machine has a human.
-func CameFromAfar(box inbox.Box, sender inbox.Name, id string) (crossed bool) {
-	if box.Arrivals().Size() == 0 {
-		return false
-	}
-	m, err := Open(box)
-	if err != nil {
-		return false
-	}
-	defer m.Close()
-	word, lines := []byte(cmp.Or(id, string(sender))), 0
-	_, _ = m.Backward(func(line inbox.Line) bool {
-		lines++
-		if bytes.Contains(line.Text, word) {
-			if message := inbox.Parse(line.Text); message.From() == string(sender) && (id == "" || message.ID == id) {
-				_, crossed = inbox.ViaOf(line.Text)
-				return false
+// authorOf returns who has lately sent this lane the message with an id, if anyone has.
+func (l *Lane) authorOf(id string) (author inbox.Name) {
+	if id != "" {
+		mailbox.Recent(l.Box(), id, func(e mailbox.Entry) bool {
+			if e.Message.ID == id && inbox.IsName(e.From) {
+				author = inbox.Name(e.From)
 			}
-		}
-		return id != "" || lines < recentLines
-	})
-	return crossed
-}
-
-func (l *Lane) unknownLaneWarning(target inbox.Name, replyTo string) (State, string) {
-	var guess inbox.Name
-	if replyTo != "" {
-		var wrote bool
-		guess, wrote = lookBack(l.Box(), replyTo, target)
-		if wrote {
-			return Offline, "" // whoever wrote to us exists, even if it keeps no files
-		}
+			return author == ""
+		})
 	}
-	if guess == "" {
-		guess = l.known.Nearest(target)
-	}
-	warning := fmt.Sprintf("No session or reader has ever been seen on lane %s in %s.", target, l.Folder)
-	if guess != "" {
-		return Unknown, warning + fmt.Sprintf(" Did you mean %s?", guess)
-	}
-	return Unknown, warning + " Check the name with 'sidedoor lanes', or start that lane."
+	return author
 }
 
 // metaWarning warns of the meta keys that the doorbell leaves out.

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/rs/zerolog"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/problem"
 )
 
 // PollInterval is the longest that a change goes unnoticed without file events.
@@ -53,7 +54,9 @@ func NewWatcher(log zerolog.Logger) *Watcher {
 
 // Add watches one more file, which need not exist yet.
 func (w *Watcher) Add(path string) {
-	w.paths = append(w.paths, path)
+	if !slices.Contains(w.paths, path) {
+		w.paths = append(w.paths, path)
+	}
 	w.arm(path)
 }
 
@@ -120,6 +123,6 @@ func (w *Watcher) report(err error) {
 	if err == nil || w.err != nil {
 		return
 	}
-	w.err = inbox.Problemf("on Linux, raise fs.inotify.max_user_instances and max_user_watches", "no file events (%w), so mail can take %v longer", err, PollInterval)
+	w.err = problem.New("on Linux, raise fs.inotify.max_user_instances and max_user_watches", "no file events (%w), so mail can take %v longer", err, PollInterval)
 	w.log.Warn().Err(w.err).Msg("polling alone")
 }

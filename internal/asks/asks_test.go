@@ -5,6 +5,7 @@ package asks_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -26,8 +27,7 @@ import (
 type agent struct {
 	*testing.T
 	*lane.Lane
-	watch *asks.Watch
-	stop  func()
+	stop func()
 
 	mu     sync.Mutex
 	causes []string
@@ -45,7 +45,7 @@ func onFakeClock(t *testing.T, test func(t *testing.T, start func(inbox.Name) *a
 			session, err := l.Join()
 			require.NoError(t, err)
 			ctx, cancel := context.WithCancel(t.Context())
-			a, ended := &agent{T: t, Lane: l, watch: asks.NewWatch(l)}, make(chan error)
+			a, ended := &agent{T: t, Lane: l}, make(chan error)
 			go func() { ended <- session.Ring(ctx, a) }()
 			a.stop = sync.OnceFunc(func() {
 				cancel()
@@ -58,12 +58,11 @@ func onFakeClock(t *testing.T, test func(t *testing.T, start func(inbox.Name) *a
 	})
 }
 
-func (a *agent) Listening() error { return a.watch.Poll(a.Push) }
+func (a *agent) Listening() error { return nil }
 
 func (a *agent) Push(bells []sanitize.Doorbell) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.watch.Rang()
 	for _, bell := range bells {
 		if bell.Kind == sanitize.Stall {
 			a.causes = append(a.causes, bell.Meta[len(bell.Meta)-1].Value.String())
@@ -79,7 +78,7 @@ func (a *agent) heard() []string {
 }
 
 func (a *agent) ask(holder *agent) {
-	_, err := (&asks.Sender{Lane: a.Lane}).Send(lane.Draft{To: []inbox.Name{holder.Lane.Name}, Text: sanitize.NewText("x"), Kind: inbox.Ask}, 1)
+	_, err := a.Send(lane.Draft{To: []inbox.Name{holder.Lane.Name}, Text: sanitize.NewText("x"), Kind: inbox.Ask})
 	require.NoError(a, err)
 	holder.read()
 }
@@ -164,31 +163,32 @@ func TestNothingAnswersASendThatFailed(t *testing.T) {
 		dev := start("dev")
 		require.NoError(t, os.Mkdir(dev.Folder.Box("broken").Path, 0o700))
 		for want, to := range map[string][]inbox.Name{"no message was stored": {"broken"}, "0 of 1; none from test": {"broken", "test"}} {
-			replies, err := dev.ExpectReplies()
+			wait, err := dev.NewWait()
 			require.NoError(t, err)
 			receipts, err := dev.Send(lane.Draft{To: to, Text: sanitize.NewText("ready?"), Kind: inbox.Ask})
 			require.NoError(t, err)
 			require.NoError(t, dev.Box().Append([]byte(`{"content":"something else","meta":{"from_lane":"broken"}}`+"\n")))
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			require.ErrorContains(t, asks.Wait(ctx, dev.Lane, replies, receipts, func(inbox.Message) error { return errors.New("taken for the answer") }), want)
+			wait.Answer = func(inbox.Message) error { return errors.New("taken for the answer") }
+			answers, err := wait.For(ctx, receipts)
+			assert.Contains(t, fmt.Sprint(answers.Missing, err), want)
 		}
 	})
 }
 
-func TestTheFirstAskerIsToldWhenNobodyElseCanBe(t *testing.T) {
+func TestEachAskerFurtherUpIsToldInTurn(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
 		arch, dev, test := start("arch"), start("dev"), start("test")
 		arch.ask(dev)
-		draft := lane.Draft{To: []inbox.Name{"test"}, Text: sanitize.NewText("x"), Kind: inbox.Ask, ReplyTo: asks.OpenAt(dev.Box())[0].ID}
-		_, err := (&asks.Sender{Lane: dev.Lane}).Send(draft, 1)
+		draft := lane.Draft{To: []inbox.Name{"test"}, Text: sanitize.NewText("x"), Kind: inbox.Ask, ReplyTo: asks.Look(dev.Folder, 0).Debts[0].ID}
+		_, err := dev.Send(draft)
 		require.NoError(t, err)
 		test.stop()
-		time.Sleep(5 * time.Minute)
+		time.Sleep(3 * time.Minute)
 		assert.Equal(t, []string{"offline"}, dev.heard())
 		assert.Empty(t, arch.heard())
-		dev.stop()
-		time.Sleep(time.Minute)
+		time.Sleep(2 * time.Minute)
 		assert.Equal(t, []string{"offline"}, arch.heard())
 	})
 }

@@ -8,7 +8,6 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/words"
-	"sidedoor/lane"
 )
 
 // maxListed bounds each list that a model is shown.
@@ -16,46 +15,43 @@ const maxListed = 10
 
 // A Standing is what a lane owes and waits for, and the notices that it has yet to have.
 type Standing struct {
-	lane    *lane.Lane
+	tracker *Tracker
 	survey  Survey
 	notices []stall
 	over    []stall // untold, and no longer true
 }
 
-// StandingOf looks a lane's standing up.
-func StandingOf(l *lane.Lane) Standing {
-	s := Standing{lane: l, survey: Look(l.Folder, l.StallAfter)}
-	n := loadNotices(l)
+// Standing looks the lane's standing up.
+func (v *View) Standing() Standing {
+	s, n := Standing{tracker: v.Tracker, survey: v.survey()}, v.notices(v.book().stored.Notices)
 	known := n.where(untold)
-	n.follow(s.survey.watchedBy(l.Name)) // which drops the stalls that are over
+	n.follow(v.Box.Lane, s.survey) // which drops the stalls that are over
 	s.notices = n.where(func(each notice) bool { return untold(each) && slices.Contains(known, each.stall) })
 	s.over = slices.DeleteFunc(known, func(each stall) bool { return slices.Contains(s.notices, each) })
 	return s
 }
 
-// Told records that the agent has had the text, which is also a sign from it.
+// Told records that the agent has had the text.
 func (s Standing) Told() {
 	if shown := slices.Concat(s.over, s.notices[:min(len(s.notices), maxListed)]); len(shown) > 0 {
-		_ = mark(s.lane, shown, func(each *notice) { each.Told, each.Rung = true, true }) // or else it is said again
-	}
-	if h, owes := s.survey.holders[s.lane.Name]; owes && isSignDue(h.sign) {
-		NoteSign(s.lane)
+		s.tracker.changeNotices(func(n *notices) { n.mark(shown, func(each *notice) { each.Told, each.Rung = true, true }) })
 	}
 }
 
 // Text returns the lines with which a page of mail ends, each after a newline.
 func (s Standing) Text() string {
 	var notices, owes, waits []string
+	name := s.tracker.Box.Lane
 	for _, n := range s.notices {
-		notices = append(notices, n.String())
+		notices = append(notices, n.textFor(name))
 	}
-	for _, d := range s.survey.Owed(s.lane.Name) {
-		if d.Delivery != lane.Blocked && !d.Unheard {
-			owes = append(owes, describeDebt(d))
+	for _, d := range s.survey.Owed(name) {
+		if d.isOwed() {
+			owes = append(owes, fmt.Sprintf("You owe %s an answer: reply_to=%s kind=answer (asked %s ago).", d.From, inbox.ShowID(d.ID), words.Age(d.Since)))
 		}
 	}
-	for _, send := range bySend(s.survey.Awaited(s.lane.Name)) {
-		waits = append(waits, s.describeWait(send))
+	for _, send := range bySend(s.survey.Awaited(name)) {
+		waits = append(waits, describeWait(send))
 	}
 	var text strings.Builder
 	for _, lines := range [][]string{notices, owes, waits} {
@@ -67,14 +63,6 @@ func (s Standing) Text() string {
 		}
 	}
 	return text.String()
-}
-
-func describeDebt(d Debt) string {
-	text := fmt.Sprintf("You owe %s an answer: reply_to=%s (asked %s ago).", d.From, inbox.ShowID(d.ID), words.Age(d.Since))
-	if first := d.firstAsker(); first != d.From && inbox.IsName(string(first)) {
-		text += fmt.Sprintf(" The work is for %s: send it the result, or pass the work back or on with kind ask.", first)
-	}
-	return text
 }
 
 // bySend groups the copies of each send, which share their time.
@@ -93,21 +81,15 @@ func bySend(debts []Debt) (sends [][]Debt) {
 	return sends
 }
 
-func (s Standing) describeWait(send []Debt) string {
-	holders := make([]string, len(send))
+func describeWait(send []Debt) string {
+	holders, count := make([]string, len(send)), ""
 	for i, d := range send {
 		holders[i] = fmt.Sprintf("%s (%s)", d.Holder, inbox.ShowID(d.ID))
 	}
-	asked, count := send[0].Labels.Copies, ""
-	for _, withdrawn := range s.survey.withdrawn {
-		if withdrawn.Equal(send[0].Since) {
-			asked--
-		}
+	if asked := send[0].Labels.Copies; asked > 1 {
+		count = fmt.Sprintf("%d of %d: ", len(send), asked)
 	}
-	if asked > 1 {
-		count = fmt.Sprintf("%d of %d answered; ", asked-len(send), asked)
-	}
-	return fmt.Sprintf("Your ask of %s ago: %swaiting for %s.", words.Age(send[0].Since), count, strings.Join(holders, ", "))
+	return fmt.Sprintf("Your ask of %s ago waits for %s%s.", words.Age(send[0].Since), count, strings.Join(holders, ", "))
 }
 
 // Summary says whom a holder owes and for how long, as in "arch 3m (stalled: idle), ci 5s".
@@ -115,7 +97,7 @@ func Summary(debts []Debt) string {
 	const few = 3
 	var parts []string
 	for _, d := range debts[:min(len(debts), few)] {
-		part := string(d.From) + " " + words.Age(d.Since)
+		part := d.From + " " + words.Age(d.Since)
 		if d.Stalled != "" {
 			part += " (stalled: " + string(d.Stalled) + ")"
 		}

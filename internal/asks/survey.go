@@ -1,234 +1,237 @@
 package asks
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
-
-// A Cause is why an ask does not get on.
-type Cause string
-
-// The causes. Each says something of the holder.
-const (
-	Offline  Cause = "offline"   // it has ended since the send
-	Unread   Cause = "unread"    // it has not read the ask, and is not busy
-	Blocked  Cause = "blocked"   // its allowlist keeps the ask from it
-	NeedsYou Cause = "needs-you" // it waits for the person
-	Failed   Cause = "failed"    // an API error ended its turn
-	Idle     Cause = "idle"      // it was reminded, and waits for nothing of its own
-	Silent   Cause = "silent"    // it has given no sign for far longer
-	Unheard  Cause = "unheard"   // it has answered, but the answer cannot reach the asker
-)
-
-// silentFactor is how many times as long as any other stall a silence may last.
-const silentFactor = 15
 
 // A Debt is an open ask, and how it stands.
 type Debt struct {
 	Ask
 	Holder   inbox.Name
-	Delivery lane.Delivery
+	Delivery mailbox.Delivery
+	// Waiters are its asker, and then the askers further up.
+	Waiters []inbox.Name
 	// Cause is what holds it up now, if anything does. Stalled is set once that has lasted too long.
 	Cause, Stalled Cause
 	// HolderWaits is set if the holder waits for an ask of its own.
 	HolderWaits bool
+	// Answered is when the holder sent an answer that has yet to reach AnswerTo. Unheard is set if it cannot.
+	Answered time.Time
+	AnswerTo inbox.Name
+	Unheard  bool
 
+	mark
 	rung bool
-	// orphaned is set if the work was handed on by a lane that is not live to hear of a stall.
-	orphaned bool
+	told int // how many of the waiters are to hear of its stall by now
 }
 
 // ShownID is the id, unless it may be text that the allowlist blocks.
-func (d Debt) ShownID() string {
-	if d.Delivery == lane.Blocked && !inbox.IsName(d.ID) {
+func (d *Debt) ShownID() string {
+	if d.Delivery == mailbox.Blocked && !inbox.IsName(d.ID) {
 		return "(withheld)"
 	}
 	return d.ID
 }
 
-// A Survey is every open ask in a folder, by holder and then by age.
-type Survey struct {
-	Debts     []Debt
-	withdrawn []time.Time
-	holders   map[inbox.Name]holder
-}
+// MayBeMovedBy reports whether a lane may withdraw the ask, or give it to another.
+func (d *Debt) MayBeMovedBy(name inbox.Name) bool { return mayWithdraw(name, d.Waiters) }
 
-// holder is what is known of a lane that owes answers.
-type holder struct {
-	state    lane.State
-	presence inbox.Presence
-	card     *inbox.Card
-	sign     time.Time
-	beat     time.Time
+// isOwed reports whether the holder can see the ask, and has yet to do its part.
+func (d *Debt) isOwed() bool { return d.Delivery != mailbox.Blocked && d.AnswerTo == "" && !d.Unheard }
+
+// A Survey is some open asks, by holder and then by age.
+type Survey struct {
+	Debts []Debt
+	books map[inbox.Name]*book
 }
 
 // Look surveys a folder. With no time for a stall, none is reported. A lane that
 // cannot be read is left out.
-func Look(folder inbox.Folder, stallAfter time.Duration) (s Survey) {
-	names, _ := folder.CachedLanes()
-	s.holders = map[inbox.Name]holder{}
-	for _, name := range names {
-		m, err := lane.Open(folder.Box(name))
-		if err != nil {
-			continue
-		}
-		l, _ := ledgerOf(m, every)
-		debts := debtsOf(m, l)
-		if m.Remote() != nil {
-			debts = withFar(debts, m.Box, l.Far)
-		}
-		s.withdrawn = append(s.withdrawn, l.Withdrawn...)
-		if len(debts) > 0 {
-			h := holder{card: m.Card, sign: latest(l.Sign, l.Far.Sign), beat: m.Box.LastBeat()}
-			h.state, h.presence = m.State()
-			s.holders[name], s.Debts = h, append(s.Debts, debts...)
-		}
-		m.Close()
-	}
-	// What a holder waits for depends on how its own asks stand, so those come first.
-	lastAsked, getsOn := map[inbox.Name]time.Time{}, map[inbox.Name]bool{}
-	for _, d := range s.Debts {
-		if d.Delivery != lane.Blocked && d.From != d.Holder {
-			cause, _ := s.holders[d.Holder].cause(d, false)
-			lastAsked[d.From], getsOn[d.From] = latest(lastAsked[d.From], d.Since), getsOn[d.From] || cause == ""
-		}
-	}
-	waits := s.waits()
-	for i := range s.Debts {
-		d := &s.Debts[i]
-		h := s.holders[d.Holder]
-		var since time.Time
-		// An earlier ask of its own that gets nowhere is no excuse.
-		d.HolderWaits = d.HolderWaits || getsOn[d.Holder] || !lastAsked[d.Holder].Before(d.Since)
-		d.orphaned = d.firstAsker() != d.From && !lane.IsLive(folder.Box(d.From))
-		d.Cause, since = h.cause(*d, d.HolderWaits)
-		switch {
-		case stallAfter == 0:
-		case d.Cause != "" && time.Since(latest(since, d.Since)) >= stallAfter:
-			d.Stalled = d.Cause
-		// One who waits is not silent, unless it waits in the end for the asker.
-		case d.Cause == "" && time.Since(latest(h.lastSign(), d.Since)) >= silentFactor*stallAfter &&
-			(!d.HolderWaits || waits.reaches(d.Holder, d.From)):
-			d.Stalled = Silent
+func Look(folder inbox.Folder, stallAfter time.Duration) Survey {
+	l := newLedger(folder, nil)
+	defer l.close()
+	s := l.survey(l.lanes(), func(inbox.Name, *Ask) bool { return true }, stallAfter)
+	for _, name := range l.lanes() {
+		if b := l.books[name]; b.stored.Awaits != nil {
+			l.noteHolders(b, s)
 		}
 	}
 	return s
 }
 
-func debtsOf(m *lane.Mailbox, l ledger) []Debt {
-	debts := make([]Debt, len(l.Open))
-	for i, ask := range l.Open {
-		debts[i] = Debt{Ask: ask, Holder: m.Box.Lane}
-		debts[i].Delivery, debts[i].rung = m.DeliveryAt(ask.Spot, string(ask.From))
+// around surveys what a lane owes, what it waits for, and what those wait for in turn.
+func (l *ledger) around(root inbox.Name, stallAfter time.Duration) Survey {
+	askers := []inbox.Name{root}
+	for i := 0; i < len(askers); i++ {
+		for _, name := range l.holders(l.settled(askers[i])) {
+			if !slices.Contains(askers, name) && l.book(name).holdsAskOf(askers[i]) {
+				askers = append(askers, name)
+			}
+		}
+	}
+	s := l.survey(askers, func(holder inbox.Name, ask *Ask) bool { return holder == root || slices.Contains(askers, ask.Asker()) }, stallAfter)
+	for _, name := range askers {
+		l.noteHolders(l.books[name], s)
+	}
+	return s
+}
+
+func (b *book) holdsAskOf(asker inbox.Name) bool {
+	return slices.ContainsFunc(b.Open, func(a Ask) bool { return a.Asker() == asker }) ||
+		b.mailbox.Card.Far() != nil && slices.ContainsFunc(b.stored.Far.Owed, func(o Owed) bool { return o.From == asker })
+}
+
+// noteHolders keeps the list of those who hold a lane's asks, which spares its next look all other lanes.
+func (l *ledger) noteHolders(asker *book, s Survey) {
+	holders := []inbox.Name{}
+	for i := range s.Debts {
+		if d := &s.Debts[i]; d.Asker() == asker.name() && !slices.Contains(holders, d.Holder) {
+			holders = append(holders, d.Holder)
+		}
+	}
+	if slices.Sort(holders); asker.err != nil || asker.stored.Awaits != nil && slices.Equal(holders, asker.stored.Awaits) {
+		return
+	}
+	_ = fileOf(asker.mailbox.Box).Update(func(f *file, _ error) error { // unsaved, the next look is only slower
+		if f.Awaits == nil {
+			l.all = nil
+			f.Awaits = l.lanes()
+		}
+		for _, name := range f.Awaits { // any of which may have been asked just now
+			if l.stale[name] = true; !slices.Contains(holders, name) && (l.book(name).holdsAskOf(asker.name()) || l.book(name).err != nil) {
+				holders = append(holders, name)
+			}
+		}
+		slices.Sort(holders)
+		f.Awaits = holders
+		asker.stored.Awaits = f.Awaits
+		return nil
+	})
+}
+
+// owed returns a holder's debts, with no word on what holds them up.
+func (l *ledger) owed(name inbox.Name) []Debt {
+	return l.debts([]inbox.Name{name}, func(inbox.Name, *Ask) bool { return true })
+}
+
+// debts returns those of some holders that matter.
+func (l *ledger) debts(holders []inbox.Name, matters func(holder inbox.Name, ask *Ask) bool) (debts []Debt) {
+	// First their answers, which may lie with any waiter.
+	for _, name := range holders {
+		l.settled(name)
+	}
+	var waiting []inbox.Name
+	for _, name := range holders {
+		for _, d := range l.debtsOf(l.book(name), matters) {
+			waiting = append(waiting, d.Waiters...)
+		}
+	}
+	answers := map[store.Key][]Debt{}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(waiting))) {
+		for _, r := range l.settled(name).Pending {
+			answers[r.Ask] = append(answers[r.Ask], Debt{Holder: inbox.Name(r.From), Answered: r.By, AnswerTo: name, Unheard: r.Stuck})
+		}
+	}
+	for _, name := range holders {
+		b := l.book(name)
+		own := l.debtsOf(b, matters)
+		for i := range own {
+			for _, a := range answers[own[i].Key] {
+				if a.Holder == name {
+					own[i].Answered, own[i].AnswerTo, own[i].Unheard = a.Answered, a.AnswerTo, a.Unheard
+				}
+			}
+		}
+		if b.mailbox.Card.Far() != nil {
+			own = l.withFar(own, b, matters)
+		}
+		debts = append(debts, own...)
 	}
 	return debts
 }
 
-// Owed returns a holder's debts.
-func (s Survey) Owed(holder inbox.Name) []Debt {
-	return s.where(func(d Debt) bool { return d.Holder == holder })
-}
-
-// Awaited returns the debts to an asker.
-func (s Survey) Awaited(asker inbox.Name) []Debt {
-	return s.where(func(d Debt) bool { return d.From == asker })
-}
-
-// watchedBy returns the debts of whose stalls a lane is told.
-func (s Survey) watchedBy(asker inbox.Name) []Debt {
-	return s.where(func(d Debt) bool { return d.From == asker || d.orphaned && d.firstAsker() == asker })
-}
-
-func (s Survey) where(keep func(Debt) bool) (debts []Debt) {
-	for _, d := range s.Debts {
-		if keep(d) {
+func (l *ledger) debtsOf(b *book, matters func(inbox.Name, *Ask) bool) (debts []Debt) {
+	for i := range b.Open {
+		if ask := &b.Open[i]; matters(b.name(), ask) {
+			d := Debt{Ask: *ask, Holder: b.name(), Delivery: mailbox.Read, Waiters: waiters(l.chain(held{b, ask})), mark: b.stored.Marks[ask.Key]}
+			if !ask.Gone {
+				d.Delivery, d.rung = b.mailbox.DeliveryOf(ask.Ref), b.mailbox.WasRung(ask.Ref)
+			}
 			debts = append(debts, d)
 		}
 	}
 	return debts
 }
 
-// lacks reports whether an ask is held up on its way to the holder's machine.
-func (h holder) lacks(d Debt) bool {
-	troubled := h.card != nil && h.card.Remote != nil && h.card.Remote.Trouble != ""
-	return d.Delivery == lane.Forwarded || d.Delivery == lane.Skipped || troubled && d.Delivery == lane.Waiting
+func (l *ledger) survey(holders []inbox.Name, matters func(inbox.Name, *Ask) bool, stallAfter time.Duration) Survey {
+	s := Survey{l.debts(holders, matters), l.books}
+	s.findCauses(stallAfter)
+	return s
 }
 
-func (h holder) started() time.Time {
-	if h.card == nil {
-		return time.Time{}
-	}
-	return h.card.Since.Add(time.Second) // which is cut to the second
+// Owed returns a holder's debts.
+func (s Survey) Owed(holder inbox.Name) []Debt {
+	return s.Where(func(d *Debt) bool { return d.Holder == holder })
 }
 
-func (h holder) lastSign() time.Time {
-	return latest(h.sign, h.started(), h.presence.Since, h.presence.Sign)
+// Awaited returns the debts to an asker.
+func (s Survey) Awaited(asker inbox.Name) []Debt {
+	return s.Where(func(d *Debt) bool { return d.Asker() == asker })
 }
 
-// cause says what holds an ask up, and since when.
-func (h holder) cause(d Debt, waits bool) (Cause, time.Time) {
-	activity, since := h.presence.Activity, h.presence.Since
-	switch {
-	case d.Delivery == lane.Blocked:
-		return Blocked, d.Since
-	case d.Unheard:
-		return Unheard, d.Since
-	case h.state != lane.Live && h.card != nil && (d.Labels.ToLive || d.rung || h.beat.After(d.Since)):
-		return Offline, latest(h.beat.Add(beatEvery), h.started(), h.sign)
-	case h.lacks(d):
-		return Unread, d.Since
-	case activity == inbox.NeedsYou:
-		return NeedsYou, since
-	case activity == inbox.Failed:
-		return Failed, since
-	case activity == inbox.Busy:
-	case d.Delivery.Unread():
-		return Unread, latest(since, h.started())
-	case activity == inbox.Idle && !d.Reminded.IsZero() && !waits && !h.presence.Background:
-		return Idle, latest(since, d.Reminded)
-	}
-	return "", time.Time{}
-}
-
-// waits gives each asker the lanes that it waits for.
-type waits map[inbox.Name][]inbox.Name
-
-func (s Survey) waits() waits {
-	w := waits{}
-	for _, d := range s.Debts {
-		if d.Delivery != lane.Blocked && d.From != d.Holder && !slices.Contains(w[d.From], d.Holder) {
-			w[d.From] = append(w[d.From], d.Holder)
+// Where returns the debts that keep says to.
+func (s Survey) Where(keep func(*Debt) bool) (debts []Debt) {
+	for i := range s.Debts {
+		if keep(&s.Debts[i]) {
+			debts = append(debts, s.Debts[i])
 		}
 	}
-	return w
+	return debts
 }
 
-// reaches reports whether one lane waits for another, perhaps through others.
-func (w waits) reaches(from, to inbox.Name) bool {
-	seen := slices.Clone(w[from])
-	for i := 0; i < len(seen); i++ {
-		for _, next := range w[seen[i]] {
-			if !slices.Contains(seen, next) {
-				seen = append(seen, next)
-			}
-		}
+// A Holding is how one lane's own files stand.
+type Holding struct {
+	Debts []Debt
+	// Unheard counts the answers in its inbox that have yet to reach it.
+	Unheard int
+	// End is how far the inbox was looked at.
+	End store.Position
+}
+
+// HoldingOf looks at one lane.
+func HoldingOf(box store.Box) (Holding, error) {
+	l := newLedger(box.Folder, nil)
+	defer l.close()
+	debts, b := l.owed(box.Lane), l.books[box.Lane]
+	return Holding{debts, len(b.Pending), b.At}, cmp.Or(b.err, l.failure())
+}
+
+// ClosingOf returns how an asker's last ask with an id has ended, by its holder's record.
+func ClosingOf(holder store.Box, asker inbox.Name, id string) (store.Closing, bool) {
+	return holder.Record().LastClosing(id, func(c store.Closing) bool {
+		from, _, closed := partsOf(c.Ask)
+		return from == string(asker) && closed == id
+	})
+}
+
+// TextOf returns an open ask as it was sent, even if its holder blocks it. That is for its waiters alone.
+func TextOf(folder inbox.Folder, d *Debt) (inbox.Message, error) {
+	file, err := folder.Box(d.Holder).Open()
+	if err != nil {
+		return inbox.Message{}, err
 	}
-	return slices.Contains(seen, to)
-}
-
-// Explain says what a cause means, in words that follow "which".
-func (c Cause) Explain() string {
-	return map[Cause]string{
-		Offline:  "has ended since the send",
-		Unread:   "has not read it",
-		Blocked:  "does not admit this sender",
-		NeedsYou: "waits for the person to answer a dialog",
-		Failed:   "was stopped by an API error",
-		Idle:     "has read it and stopped, though reminded",
-		Silent:   "has given no sign for a long time",
-		Unheard:  "has answered, but an allowlist or a bridge keeps the answer out",
-	}[c]
+	defer file.Close()
+	line, err := file.Again(d.Offset, d.Size)
+	m := inbox.Parse(line.Text)
+	if err == nil && KeyOf(m, d.Position) != d.Key {
+		err = fmt.Errorf("the text of that ask is no longer in the inbox of %s; withdraw it, and ask anew", d.Holder)
+	}
+	return m, err
 }

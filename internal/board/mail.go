@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/traffic"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
@@ -39,18 +40,18 @@ func asJSON[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
 }
 
 type message struct {
-	At      string        `json:"at"` // its place, which is its address if it has no id
-	ID      string        `json:"id,omitzero"`
-	From    string        `json:"from"`
-	To      inbox.Name    `json:"to"`
-	Sent    time.Time     `json:"sent,omitzero"`
-	State   lane.Delivery `json:"state"`
-	Kind    inbox.Kind    `json:"kind,omitzero"`
-	Open    bool          `json:"open,omitzero"`
-	Braked  bool          `json:"braked,omitzero"`
-	Preview string        `json:"preview"`
-	HTML    string        `json:"html,omitzero"`
-	Meta    [][2]string   `json:"meta,omitzero"`
+	At      string           `json:"at"` // its place, which is its address if it has no id
+	ID      string           `json:"id,omitzero"`
+	From    string           `json:"from"`
+	To      inbox.Name       `json:"to"`
+	Sent    time.Time        `json:"sent,omitzero"`
+	State   mailbox.Delivery `json:"state"`
+	Kind    inbox.Kind       `json:"kind,omitzero"`
+	Open    bool             `json:"open,omitzero"`
+	Braked  bool             `json:"braked,omitzero"`
+	Preview string           `json:"preview"`
+	HTML    string           `json:"html,omitzero"`
+	Meta    [][2]string      `json:"meta,omitzero"`
 }
 
 type found struct {
@@ -71,8 +72,8 @@ func (b *Board) messages(r *http.Request) (result found, err error) {
 		q.Lanes = []inbox.Name{inbox.Name(name)}
 	}
 	if at := asked.Get("at"); at != "" {
-		q.To, q.Spot = []inbox.Name{""}, &lane.Spot{}
-		if _, err := fmt.Sscanf(at, "%d/%d/%d/%s", &q.Spot.Edition, &q.Spot.Offset, &q.Spot.Size, &q.To[0]); err != nil {
+		q.To, q.At = []inbox.Name{""}, &store.Position{}
+		if _, err := fmt.Sscanf(at, "%d/%d/%s", &q.At.Edition, &q.At.Offset, &q.To[0]); err != nil {
 			return result, errors.New("that is no address of a message")
 		}
 	}
@@ -80,7 +81,7 @@ func (b *Board) messages(r *http.Request) (result found, err error) {
 	q.Show = func(row traffic.Row) error {
 		m := describe(row)
 		room -= row.Message.Content.Size()
-		if (q.Thread != "" || q.Spot != nil) && room >= 0 {
+		if (q.Thread != "" || q.At != nil) && room >= 0 {
 			m.HTML = render(row.Message.Content.String())
 			for key, value := range row.Message.Meta.All() {
 				if key != inbox.KeyFrom && key != inbox.KeyTo && key != inbox.KeyReplyTo {
@@ -97,14 +98,14 @@ func (b *Board) messages(r *http.Request) (result found, err error) {
 
 func describe(r traffic.Row) message {
 	m := message{
-		At: fmt.Sprintf("%d/%d/%d/%s", r.Spot.Edition, r.Spot.Offset, r.Spot.Size, r.Lane), From: inbox.Sender(r.From), To: r.Lane,
+		At: fmt.Sprintf("%d/%d/%s", r.Edition, r.Offset, r.Lane), From: inbox.Sender(r.From), To: r.Lane,
 		Sent: r.Message.Time(), State: r.Delivery, Kind: r.Message.Kind, Open: r.Open, Braked: r.Message.Braked != "",
 		Preview: preview(r.Message.Content.String()),
 	}
 	if len(r.Message.ID) <= 200 {
 		m.ID = r.Message.ID
 	}
-	if r.Delivery == lane.Blocked {
+	if r.Delivery == mailbox.Blocked {
 		m.Preview = "The allowlist blocks this, so its text is withheld."
 	} else if r.Why != nil {
 		m.Preview = "Skipped: " + r.Why.Error()
@@ -135,7 +136,7 @@ func (b *Board) send(r *http.Request) ([]lane.Receipt, error) {
 	if err := cmp.Or(targetErr, kindErr); err != nil {
 		return nil, err
 	}
-	return (&asks.Sender{Lane: b.human}).Send(lane.Draft{To: targets, Text: form.Text, Kind: kind, ReplyTo: form.ReplyTo}, 0)
+	return b.human.Send(lane.Draft{To: targets, Text: form.Text, Kind: kind, ReplyTo: form.ReplyTo})
 }
 
 // markRead takes as many messages as the page showed to be unread, and so none that has come since.
@@ -147,6 +148,5 @@ func (b *Board) markRead(r *http.Request) (int, error) {
 		return 0, errors.New("say how many messages to mark")
 	}
 	taken, err := b.human.Read(r.Context(), lane.ReadOptions{Limit: form.Count}, func(lane.Page) error { return nil })
-	asks.NoteSign(b.human)
 	return taken.Messages, err
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/traffic"
-	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
 
@@ -73,7 +73,7 @@ func (b *Board) events(w http.ResponseWriter, r *http.Request) {
 			case err := <-looked:
 				return send(version, overview, err)
 			case <-time.After(slowSurvey):
-				roster, err := lane.Roster(b.human.Folder)
+				roster, err := mailbox.Roster(b.human.Folder)
 				_ = send(version, traffic.Overview{Folder: b.human.Folder, Roster: roster}, err) // the next one fails too
 			}
 		}

@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
 // An incoming is a line that has crossed.
 type incoming struct {
 	text  []byte
 	hasID bool
-	via   inbox.Via // zero if it was published by hand, or by a release without stamps
+	via   stamp // zero if it was published by hand, or by a release without stamps
 }
 
 // A flowKey names one sender's lines from one file. With the sender in it, a
@@ -30,14 +31,14 @@ type arrival struct {
 	flowKey
 	Stored int64        `json:"stored"`
 	Sum    uint32       `json:"sum"` // of the last line stored
-	States inbox.States `json:"states,omitzero"`
+	States store.States `json:"states,omitzero"`
 
 	told time.Time // when it was last in a report; zero if it has news
 }
 
 // admit moves on if a line is the next of its flow. It reports false for a repeat,
 // and for a line that would overtake a lost one: its sender sends both again.
-func (a *arrival) admit(via inbox.Via) bool {
+func (a *arrival) admit(via stamp) bool {
 	a.told = time.Time{}
 	if via.Offset < a.Stored || via.After != 0 && via.After != a.Sum {
 		return false
@@ -49,15 +50,15 @@ func (a *arrival) admit(via inbox.Via) bool {
 // savedArrivals sums up the stamps in a lane's inboxes. If it is lost or behind, it
 // is made again from them, so no crash can set it against what is stored.
 type savedArrivals struct {
-	inbox.Intake
+	store.Intake
 	// Flows have every line that Look has seen.
-	Look  lane.Look `json:"look"`
-	Flows []arrival `json:"flows"`
+	Look  mailbox.Progress `json:"look"`
+	Flows []arrival        `json:"flows"`
 }
 
 // arrivals stand before the inbox of a lane that lives here, and let each line in once.
 type arrivals struct {
-	box inbox.Box
+	box store.Box
 
 	mu      sync.Mutex
 	saved   savedArrivals
@@ -73,6 +74,8 @@ type arrivals struct {
 
 var seed = maphash.MakeSeed()
 
+func (a *arrivals) file() store.File[savedArrivals] { return store.Arrivals[savedArrivals](a.box) }
+
 // load reads the flows, unless they are at hand.
 func (a *arrivals) load() error {
 	if a.flows != nil {
@@ -82,15 +85,13 @@ func (a *arrivals) load() error {
 	if err := a.box.Append(nil); err != nil {
 		return err
 	}
-	m, err := lane.Open(a.box)
+	m, err := mailbox.Open(a.box)
 	if err != nil {
 		return err
 	}
 	defer m.Close()
-	a.saved, a.words = (savedArrivals{}), nil
-	if !a.box.Arrivals().Load(&a.saved) {
-		a.saved = savedArrivals{}
-	}
+	a.saved, _ = a.file().Load()
+	a.words = nil
 	if c := m.Carried(); c != nil {
 		a.own = c.Source
 	}
@@ -98,10 +99,11 @@ func (a *arrivals) load() error {
 	for _, each := range a.saved.Flows {
 		a.flows[each.flowKey] = &each
 	}
-	_, err = m.Lines(a.saved.Look.End, func(_ *lane.Mailbox, _ lane.Spot, text []byte) {
-		if via, ok := inbox.ViaOf(text); ok {
+	_, err = m.Forward(a.saved.Look.End, func(_ *mailbox.Mailbox, line inbox.Line) bool {
+		if via, ok := viaOf(line.Text); ok {
 			a.flow(keyOf(via)).admit(via)
 		}
+		return true
 	})
 	if err != nil {
 		a.flows = nil
@@ -109,7 +111,7 @@ func (a *arrivals) load() error {
 	return err
 }
 
-func keyOf(via inbox.Via) flowKey { return flowKey{via.Source, via.Flow} }
+func keyOf(via stamp) flowKey { return flowKey{via.Source, via.Flow} }
 
 func (a *arrivals) flow(key flowKey) *arrival {
 	if a.flows[key] == nil {
@@ -118,8 +120,8 @@ func (a *arrivals) flow(key flowKey) *arrival {
 	return a.flows[key]
 }
 
-// store appends the lines that are new. When it returns nil, the repeats are on disk too.
-func (a *arrivals) store(lines []incoming, drained bool) (err error) {
+// put appends the lines that are new. When it returns nil, the repeats are on disk too.
+func (a *arrivals) put(lines []incoming, drained bool) (err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err := a.load(); err != nil {
@@ -154,37 +156,38 @@ func (a *arrivals) isNew(line incoming) (bool, error) {
 	case !a.flow(keyOf(line.via)).admit(line.via):
 		return false, nil
 	case line.via.Source == a.own: // it may have left this very file, before the lane moved here
-		here, err := a.box.Holds(line.via.Offset, line.via.Sum)
+		here, err := holds(a.box, line.via.Offset, line.via.Sum)
 		return !here, err
 	}
-	first, twice := inbox.FirstViaOf(line.text)
+	first, twice := firstViaOf(line.text)
 	if !twice || first.Source != a.own {
 		return true, nil
 	}
 	// It has come back after the lane. If its arrival there was never heard of, it is still mail here.
-	m, err := lane.Open(a.box)
+	m, err := mailbox.Open(a.box)
 	if err != nil {
 		return false, err
 	}
 	defer m.Close()
-	here, err := a.box.Holds(first.Offset, first.Sum)
+	here, err := holds(a.box, first.Offset, first.Sum)
 	return !here || m.WasCarried(first.Offset, first.Flow), err
 }
 
 // hasNewWords is for a line that has only its id and its words to be known by.
 func (a *arrivals) hasNewWords(text []byte) (bool, error) {
 	if a.words == nil {
-		m, err := lane.Open(a.box)
+		m, err := mailbox.Open(a.box)
 		if err != nil {
 			return false, err
 		}
 		defer m.Close()
 		a.words = map[uint64]bool{}
-		_, err = m.Lines(lane.Place{}, func(in *lane.Mailbox, spot lane.Spot, text []byte) {
+		_, err = m.Forward(store.Position{}, func(in *mailbox.Mailbox, line inbox.Line) bool {
 			// A line that was carried away from here has been seen, but not delivered.
-			if _, stamped := inbox.ViaOf(text); !stamped && !in.WasCarried(spot.Offset, inbox.Parse(text).From()) {
-				a.words[maphash.Bytes(seed, text)] = true
+			if _, stamped := viaOf(line.Text); !stamped && !in.WasCarried(line.Offset, inbox.Parse(line.Text).From()) {
+				a.words[maphash.Bytes(seed, line.Text)] = true
 			}
+			return true
 		})
 		if err != nil {
 			return false, err
@@ -216,21 +219,21 @@ func (a *arrivals) look() error {
 	if err != nil || start.Before(a.nextLook) {
 		return err
 	}
-	m, err := lane.Open(a.box)
+	m, err := mailbox.Open(a.box)
 	if err != nil {
 		return err
 	}
 	defer m.Close()
-	found := map[flowKey]inbox.States{}
-	now, err := m.Changes(last, func(in *lane.Mailbox, spot lane.Spot, text []byte) {
-		if via, ok := inbox.ViaOf(text); ok {
-			state, _ := in.DeliveryAt(spot, via.Flow)
-			key := keyOf(via)
-			found[key] = found[key].Extend(inbox.StateFrom{From: via.Offset, State: string(state)}, inbox.StateFrom{From: via.Offset + 1})
+	found := map[flowKey]store.States{}
+	now, err := m.Changes(last, func(in *mailbox.Mailbox, line inbox.Line) bool {
+		if via, ok := viaOf(line.Text); ok {
+			state, key := in.DeliveryOf(in.Ref(line, via.Flow)), keyOf(via)
+			found[key] = found[key].Extend(store.StateFrom{From: via.Offset, State: string(state)}, store.StateFrom{From: via.Offset + 1})
 		}
+		return true
 	})
 	a.nextLook = start.Add(min(20*time.Since(start), 10*time.Second))
-	if err != nil || now == last && a.box.Arrivals().Size() > 0 {
+	if err != nil || now == last && a.file().Size() > 0 {
 		return err
 	}
 
@@ -247,7 +250,7 @@ func (a *arrivals) look() error {
 		}
 	}
 	a.saved.Look, a.saved.Flows = now, a.list()
-	_ = a.box.Arrivals().Save(a.saved) // without it, the next start is only slower
+	_ = a.file().Save(a.saved) // without it, the next start is only slower
 	return nil
 }
 

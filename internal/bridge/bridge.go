@@ -19,7 +19,9 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/errlog"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/problem"
+	"sidedoor/internal/store"
 )
 
 // requestTimeout bounds each exchange with NATS, so that one which a failing
@@ -68,7 +70,7 @@ func (b *bridge) run(ctx context.Context) (err error) {
 		}
 	}
 	for _, name := range b.Local {
-		if err := moveHere(b.Folder.Box(name)); err != nil {
+		if err := moveHere(store.BoxOf(b.Folder, name)); err != nil {
 			return err
 		}
 	}
@@ -84,7 +86,7 @@ func (b *bridge) run(ctx context.Context) (err error) {
 	var work sync.WaitGroup
 	var lanes []*arrivals
 	for _, name := range b.Local {
-		r := &receiver{bridge: b, arrivals: &arrivals{box: b.Folder.Box(name)}, log: b.Log.With().Str("lane", string(name)).Logger()}
+		r := &receiver{bridge: b, arrivals: &arrivals{box: store.BoxOf(b.Folder, name)}, log: b.Log.With().Str("lane", string(name)).Logger()}
 		lanes = append(lanes, r.arrivals)
 		work.Go(func() { b.persist(ctx, r.log, r.receive) })
 	}
@@ -104,7 +106,7 @@ func (b *bridge) run(ctx context.Context) (err error) {
 }
 
 // moveHere is for a lane that is to live here. Until now, it may have lived elsewhere.
-func moveHere(box inbox.Box) error {
+func moveHere(box store.Box) error {
 	if card, _ := box.Card(); card == nil || card.Remote == nil {
 		return box.Create()
 	}
@@ -113,13 +115,13 @@ func moveHere(box inbox.Box) error {
 		return cmp.Or(err, fmt.Errorf("another bridge in %s has lane %s in --remote; end that, or take the lane out of --lanes", box.Folder, box.Lane))
 	}
 	defer lock.Release()
-	m, err := lane.Open(box)
+	m, err := mailbox.Open(box)
 	if err != nil {
 		return err
 	}
 	defer m.Close()
 	// Only the card says that an inherited cursor is a bridge's, so that is written down first.
-	if err := m.Settle(); err != nil || m.Card == nil {
+	if err := m.Recover(); err != nil || m.Card == nil {
 		return err
 	}
 	m.Card.Remote = nil
@@ -180,7 +182,7 @@ func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
 		}
 	}
 	if err != nil {
-		return made, inbox.Problemf("NATS needs JetStream on (-js), as many servers as --replicas, and a bridge that may make the stream", "stream %s: %w", b.Space.stream(), err)
+		return made, problem.New("NATS needs JetStream on (-js), as many servers as --replicas, and a bridge that may make the stream", "stream %s: %w", b.Space.stream(), err)
 	}
 	if stream.CachedInfo().Config.Retention != jetstream.WorkQueuePolicy {
 		b.stop(fmt.Errorf("stream %s is not a work queue, so it is not Sidedoor's; remove it, or choose another --space", b.Space.stream()))

@@ -9,7 +9,9 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/problem"
+	"sidedoor/internal/store"
 	"sidedoor/tailer"
 )
 
@@ -57,12 +59,12 @@ func (o *outbox) takeReports() error {
 			return err
 		}
 	}
-	o.update(func(card *inbox.Card) { o.last.copyTo(card, o.Local) })
-	if o.last.State == lane.Live {
+	o.update(func(card *store.Card) { o.last.copyTo(card, o.Local) })
+	if o.last.State == mailbox.Live {
 		o.lane.Box().Beat()
 	}
 	if o.last.Asks != nil {
-		o.mirroring.Log(o.lane.Log, o.mirror(o.last), "the lane's asks may show as open")
+		o.mirroring.Log(o.lane.Log, asks.Mirror(o.lane.Box(), *o.last.Asks), "the lane's asks may show as open")
 	}
 	return nil
 }
@@ -70,23 +72,10 @@ func (o *outbox) takeReports() error {
 // verify checks that the line which the far end has last stored is in this file. If
 // not, the file has gone back in time, and its new lines are being taken for repeats.
 func (o *outbox) verify(far arrival) error {
-	if here, err := o.lane.Box().Holds(far.Stored-1, far.Sum); here || err != nil {
+	if here, err := holds(o.lane.Box(), far.Stored-1, far.Sum); here || err != nil {
 		return err
 	}
 	return o.beginAnew()
-}
-
-func (o *outbox) mirror(r report) error {
-	m, err := o.lane.Mailbox()
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	flows := r.flowsOf(o.carried.Source)
-	return asks.Mirror(m, *r.Asks, func(ask asks.Ask) bool {
-		flow, at := o.carried.Flows[string(ask.From)], ask.Spot.Offset
-		return flow != nil && ask.Spot.Edition == o.mailbox.Edition() && flow.Refused.At(at) == "" && flows[string(ask.From)].States.At(at) != ""
-	})
 }
 
 // sendAgain goes back for the flows whose lines are lost, or were held.
@@ -117,7 +106,7 @@ func (o *outbox) sendAgain() {
 	if again {
 		o.tail.Close()
 		o.carried.Next = inbox.Cursor{Offset: floor}
-		o.tail = tailer.New(o.lane.Box(), o.carried.Next)
+		o.tail = tailer.New(o.lane.Box().Box, o.carried.Next)
 	}
 }
 
@@ -129,7 +118,7 @@ func (o *outbox) tell(stepErr error) error {
 	if trouble == nil {
 		trouble = o.whyHeldUp(silent)
 	}
-	o.update(func(card *inbox.Card) {
+	o.update(func(card *store.Card) {
 		remote := card.Remote
 		if silent {
 			card.Shell = false
@@ -137,9 +126,9 @@ func (o *outbox) tell(stepErr error) error {
 		}
 		remote.Trouble, remote.Fix = "", ""
 		if trouble != nil {
-			problem, _ := errors.AsType[*inbox.Problem](trouble)
-			problem = cmp.Or(problem, &inbox.Problem{Cause: trouble, Fix: "check NATS, and the log of the bridge here"})
-			remote.Trouble, remote.Fix = problem.Cause.Error(), problem.Fix
+			p, _ := errors.AsType[*problem.Error](trouble)
+			p = cmp.Or(p, &problem.Error{Cause: trouble, Fix: "check NATS, and the log of the bridge here"})
+			remote.Trouble, remote.Fix = p.Cause.Error(), p.Fix
 		}
 	})
 	return trouble
@@ -150,23 +139,23 @@ func (o *outbox) whyHeldUp(silent bool) error {
 	switch {
 	case silent:
 	case o.last.Now.IsZero():
-		return inbox.Problemf("upgrade Sidedoor there", "the bridge on its machine is of an earlier release, and confirms nothing")
+		return problem.New("upgrade Sidedoor there", "the bridge on its machine is of an earlier release, and confirms nothing")
 	case o.last.Stuck:
-		return inbox.Problemf("run `sidedoor doctor` there", "the bridge on its machine cannot take mail in")
+		return problem.New("run `sidedoor doctor` there", "the bridge on its machine cannot take mail in")
 	}
 	if o.carried != nil {
 		for _, name := range slices.Sorted(maps.Keys(o.carried.Flows)) {
 			if o.carried.Flows[name].Held {
-				return inbox.Problemf("permit it, and that mail goes on by itself", "NATS does not let this machine send as %s", name)
+				return problem.New("permit it, and that mail goes on by itself", "NATS does not let this machine send as %s", name)
 			}
 		}
 	}
 	return nil
 }
 
-func markSilent(remote *inbox.Remote) {
+func markSilent(remote *store.Remote) {
 	remote.Awaits = false
 	if remote.State != "" {
-		remote.State = string(lane.Offline)
+		remote.State = string(mailbox.Offline)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/problem"
 )
 
 // Access is how to reach NATS, in the terms of the nats command.
@@ -102,7 +103,7 @@ func refused(err error) error {
 
 var (
 	errDenied = errors.New("NATS permissions forbid it")
-	errNoNATS = inbox.Problemf("check that it is up, and that this machine reaches it", "NATS does not answer")
+	errNoNATS = problem.New("check that it is up, and that this machine reaches it", "NATS does not answer")
 )
 
 // A denial is a publish that NATS refused, and that nothing waited on.

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
 	"sidedoor/internal/errlog"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/tailer"
 )
@@ -24,8 +25,8 @@ type outbox struct {
 	session *lane.Session
 	reports chan report
 
-	mailbox *lane.Mailbox // nil until it is opened
-	carried *inbox.Carried
+	mailbox *mailbox.Mailbox // nil until it is opened
+	carried *store.Carried
 	tail    *tailer.Tailer
 	checks  map[string]check // by flow
 	last    report
@@ -43,10 +44,10 @@ func (b *bridge) newOutbox(name inbox.Name) (*outbox, error) {
 	}
 	o := &outbox{bridge: b, lane: l, reports: make(chan report, 64), checks: map[string]check{}}
 	var moving error
-	o.session, err = l.StandIn(func(last *inbox.Remote) *inbox.Remote {
+	o.session, err = l.StandIn(func(last *store.Remote) *store.Remote {
 		if last == nil {
 			moving = moveAway(l)
-			return &inbox.Remote{}
+			return &store.Remote{}
 		}
 		remote := *last
 		remote.Refused, remote.Trouble, remote.Fix = nil, "", "" // permissions may have changed; the record keeps the past
@@ -65,8 +66,8 @@ func (b *bridge) newOutbox(name inbox.Name) (*outbox, error) {
 // moveAway is for a lane that has lived here until now. Its unread mail and its
 // open asks follow it.
 func moveAway(l *lane.Lane) error {
-	asks.BringBack(l)
-	m, err := l.Mailbox()
+	l.Redeliver()
+	m, err := mailbox.Open(l.Box())
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,7 @@ func (o *outbox) step(ctx context.Context) error {
 		o.sendAgain()
 		err = o.tail.Drain(ctx, func(_ *inbox.File, batch inbox.Batch) (inbox.Cursor, error) { return batch.End, o.carry(ctx, batch) })
 	}
-	if errors.Is(err, lane.ErrReplaced) {
+	if errors.Is(err, mailbox.ErrReplaced) {
 		o.close()
 		return nil
 	}
@@ -119,7 +120,7 @@ func (o *outbox) step(ctx context.Context) error {
 }
 
 func (o *outbox) open() (err error) {
-	if o.mailbox, err = o.lane.Mailbox(); err != nil {
+	if o.mailbox, err = mailbox.Open(o.lane.Box()); err != nil {
 		return err
 	}
 	if o.mailbox.Carried() == nil {
@@ -128,7 +129,7 @@ func (o *outbox) open() (err error) {
 		}
 	}
 	o.carried = o.mailbox.Carried()
-	o.tail = tailer.New(o.lane.Box(), o.carried.Next)
+	o.tail = tailer.New(o.lane.Box().Box, o.carried.Next)
 	clear(o.checks)
 	return nil
 }
@@ -164,7 +165,7 @@ func (o *outbox) carry(ctx context.Context, batch inbox.Batch) error {
 	bundles := o.pack(batch.Lines)
 	o.publish(ctx, o.lane.Name, bundles)
 
-	var refusals []lane.Refusal
+	var refusals []mailbox.Refusal
 	var failed error
 	for name, bun := range bundles {
 		flow := o.carried.Flows[name]
@@ -192,7 +193,7 @@ func (o *outbox) carry(ctx context.Context, batch inbox.Batch) error {
 }
 
 // beginAnew gives the file another name as a source, as its offsets now mean other lines.
-func (o *outbox) beginAnew() error { return cmp.Or(o.mailbox.BeginCarrying(), lane.ErrReplaced) }
+func (o *outbox) beginAnew() error { return cmp.Or(o.mailbox.BeginCarrying(), mailbox.ErrReplaced) }
 
 // pack takes blocked lines too: it is for the lane's own machine to say what it admits.
 func (o *outbox) pack(lines []inbox.Line) map[string]*bundle {
@@ -203,8 +204,8 @@ func (o *outbox) pack(lines []inbox.Line) map[string]*bundle {
 			continue
 		}
 		m := inbox.Parse(line.Text)
-		name := inbox.FlowOf(m.From())
-		flow := cmp.Or(o.carried.Flows[name], &inbox.Flow{})
+		name := store.FlowOf(m.From())
+		flow := cmp.Or(o.carried.Flows[name], &store.Flow{})
 		if flow.Held || line.Offset < flow.Sent || flow.Refused.At(line.Offset) != "" || o.mailbox.IsDone(line.Offset, m.From()) {
 			continue
 		}
@@ -221,12 +222,12 @@ func (o *outbox) pack(lines []inbox.Line) map[string]*bundle {
 	return bundles
 }
 
-func (o *outbox) refuse(name string, from, to int64) lane.Refusal {
-	refusal := lane.Refusal{Flow: name, From: from, To: to, Why: "NATS does not let this machine send as that lane; permit it, and send the message again"}
+func (o *outbox) refuse(name string, from, to int64) mailbox.Refusal {
+	refusal := mailbox.Refusal{Flow: name, From: from, To: to, Why: "NATS does not let this machine send as that lane; permit it, and send the message again"}
 	flow := o.carried.Flows[name]
-	flow.Refused = flow.Refused.With(inbox.StateFrom{From: from, State: string(lane.Skipped)}, inbox.StateFrom{From: to})
+	flow.Refused = flow.Refused.With(store.StateFrom{From: from, State: string(mailbox.Skipped)}, store.StateFrom{From: to})
 	o.lane.Log.Error().Strs("from_lane", refusal.Senders()).Msg("not carried: " + refusal.Why)
-	o.update(func(card *inbox.Card) {
+	o.update(func(card *store.Card) {
 		for _, sender := range refusal.Senders() {
 			if list := card.Remote.Refused; len(list) < 20 && !slices.Contains(list, sender) { // each send reads the card
 				card.Remote.Refused = append(slices.Clip(list), sender)
@@ -237,9 +238,9 @@ func (o *outbox) refuse(name string, from, to int64) lane.Refusal {
 }
 
 // save lets the bridge go on when the disk is full: the far end knows a repeat.
-func (o *outbox) save(refusals ...lane.Refusal) error {
+func (o *outbox) save(refusals ...mailbox.Refusal) error {
 	err := o.mailbox.SaveCarried(o.carried, refusals...)
-	if errors.Is(err, lane.ErrReplaced) {
+	if errors.Is(err, mailbox.ErrReplaced) {
 		return err
 	}
 	o.saving.Log(o.lane.Log, err, "a restart will send lines again")
@@ -247,6 +248,6 @@ func (o *outbox) save(refusals ...lane.Refusal) error {
 }
 
 // update changes what the card says of the lane.
-func (o *outbox) update(change func(*inbox.Card)) {
+func (o *outbox) update(change func(*store.Card)) {
 	_, _ = o.session.ChangeCard(change) // which logs it, and tries again at the next change
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // An outgoing is one line on its way, with its newline.
 type outgoing struct {
 	line    []byte
-	via     inbox.Via
+	via     stamp
 	stamped bool
 }
 
@@ -34,13 +35,13 @@ type outgoing struct {
 type bundle struct {
 	lines []outgoing // that the stream lacks
 	after uint32     // for the next line's stamp
-	last  inbox.Via  // of the last line that it has
+	last  stamp      // of the last line that it has
 	err   error
 }
 
 func (bun *bundle) add(line inbox.Line, m inbox.Message, source string) {
-	via := inbox.Via{Source: source, Offset: line.Offset, Sum: line.Sum(), After: bun.after, Flow: inbox.FlowOf(m.From())}
-	text, err := inbox.WithVia(line.Text, m, via)
+	via := stamp{Source: source, Offset: line.Offset, Sum: sumOf(line), After: bun.after, Flow: store.FlowOf(m.From())}
+	text, err := withVia(line.Text, m, via)
 	if err != nil {
 		text = append(slices.Clone(line.Text), '\n')
 	}

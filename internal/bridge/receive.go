@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 const (
@@ -42,7 +43,7 @@ type receiver struct {
 
 // A partial is a line of which some pieces have come. They stay in the stream until it is stored.
 type partial struct {
-	via  inbox.Via
+	via  stamp
 	data []byte
 	msgs []*nats.Msg
 }
@@ -178,13 +179,13 @@ func (r *receiver) store(msgs []*nats.Msg, drained bool) error {
 	var done []*nats.Msg
 	for _, msg := range msgs {
 		if msg.Header.Get(pieceHeader) == "" {
-			lines, done = r.appendLines(lines, msg.Subject, msg.Data, inbox.Via{}), append(done, msg)
+			lines, done = r.appendLines(lines, msg.Subject, msg.Data, stamp{}), append(done, msg)
 			continue
 		}
 		whole, spent := r.join(msg)
 		lines, done = r.appendLines(lines, msg.Subject, whole.data, whole.via), append(done, spent...)
 	}
-	if err := r.arrivals.store(lines, drained); err != nil {
+	if err := r.arrivals.put(lines, drained); err != nil {
 		return err
 	}
 	for _, msg := range done {
@@ -201,7 +202,7 @@ func (r *receiver) join(msg *nats.Msg) (whole partial, spent []*nats.Msg) {
 	var stamp string
 	var at, size int
 	_, err := fmt.Sscan(msg.Header.Get(pieceHeader), &stamp, &at, &size)
-	via, ok := inbox.ParseVia(stamp)
+	via, ok := parseVia(stamp)
 	if err != nil || !ok || at+len(msg.Data) > size || size > inbox.MaxCarried+1 {
 		r.log.Error().Str("subject", msg.Subject).Msg("refused a piece whose header makes no sense")
 		return whole, []*nats.Msg{msg}
@@ -227,12 +228,12 @@ func (r *receiver) join(msg *nats.Msg) (whole partial, spent []*nats.Msg) {
 }
 
 // appendLines adds the lines in some data. A line that came in pieces has their stamp, via.
-func (r *receiver) appendLines(lines []incoming, subject string, data []byte, via inbox.Via) []incoming {
+func (r *receiver) appendLines(lines []incoming, subject string, data []byte, via stamp) []incoming {
 	parts := strings.Split(subject, ".")
 	for line := range inbox.Split(0, data) {
 		m := inbox.Parse(line.Text)
-		own, _ := inbox.ViaOf(line.Text)
-		forges := func(v inbox.Via) bool { return v.Source != "" && v.Flow != inbox.FlowOf(m.From()) }
+		own, _ := viaOf(line.Text)
+		forges := func(v stamp) bool { return v.Source != "" && v.Flow != store.FlowOf(m.From()) }
 		switch {
 		case line.Fault != nil:
 			r.log.Error().Str("subject", subject).Err(line.Fault).Msg("refused a line")

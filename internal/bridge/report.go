@@ -9,7 +9,8 @@ import (
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/sanitize"
 )
 
@@ -34,14 +35,14 @@ type report struct {
 	// Remote are the lanes whose mail the bridge carries away.
 	Remote []inbox.Name `json:"remote,omitzero"`
 
-	State    lane.State     `json:"state"`
+	State    mailbox.State  `json:"state"`
 	Shell    bool           `json:"shell,omitzero"`
 	Unread   int            `json:"unread"`
 	Quiet    int            `json:"quiet,omitzero"`
 	More     bool           `json:"more"`
 	Oldest   time.Time      `json:"oldest,omitzero"`
 	Allow    allowlist.List `json:"allow"`
-	Presence inbox.Presence `json:"presence,omitzero"`
+	Presence store.Presence `json:"presence,omitzero"`
 	Awaits   bool           `json:"awaits,omitzero"`
 	// Asks was made after the states of Flows were. It is nil if the lane cannot be read.
 	Asks *asks.Account `json:"asks,omitzero"`
@@ -55,8 +56,8 @@ type report struct {
 }
 
 // describe adds how a lane stands.
-func (r *report) describe(box inbox.Box, survey asks.Survey) {
-	status := lane.StatusOf(box)
+func (r *report) describe(box store.Box, survey asks.Survey) {
+	status := mailbox.StatusOf(box)
 	r.Now, r.State, r.Shell, r.Presence, r.Awaits = time.Now().UTC(), status.State, status.IsShell(), status.Presence, box.AwaitsReply()
 	r.Unread, r.Quiet, r.More, r.Oldest = status.Unread.Count, status.Unread.Quiet, status.Unread.More, status.Unread.Oldest
 	if status.Card != nil {
@@ -99,13 +100,13 @@ func (a *arrivals) report(r report, trouble error, limit int) (data []byte) {
 
 // note keeps a trouble where doctor finds it.
 func (a *arrivals) note(trouble error) {
-	var now inbox.Intake
+	var now store.Intake
 	if trouble != nil {
-		now = inbox.Intake{Trouble: trouble.Error(), At: time.Now().UTC().Truncate(time.Minute)}
+		now = store.Intake{Trouble: trouble.Error(), At: time.Now().UTC().Truncate(time.Minute)}
 	}
 	if now != a.saved.Intake {
 		a.saved.Intake = now
-		_ = a.box.Arrivals().Save(a.saved) // the log has it too
+		_ = a.file().Save(a.saved) // the log has it too
 	}
 }
 
@@ -123,15 +124,15 @@ func (r report) flowsOf(source string) map[string]arrival {
 // only the values that Sidedoor knows stay, as they go into its own words to a model.
 func (r *report) takeIn() {
 	r.heard = time.Now()
-	if r.State != lane.Live { // a lane that a bridge names is never unknown
-		r.State = lane.Offline
+	if r.State != mailbox.Live { // a lane that a bridge names is never unknown
+		r.State = mailbox.Offline
 	}
 	p := &r.Presence
-	p.Holder, p.Host, p.Sign = "", "", (time.Time{})
+	p.SessionID, p.Host, p.Sign = "", "", (time.Time{})
 	if p.Deaf != "" {
 		p.Deaf = "`sidedoor doctor` on its machine says why"
 	}
-	if !slices.Contains([]inbox.Activity{inbox.Idle, inbox.Busy, inbox.NeedsYou, inbox.Failed}, p.Activity) {
+	if !slices.Contains([]store.Activity{store.Idle, store.Busy, store.NeedsYou, store.Failed}, p.Activity) {
 		p.Activity = ""
 	}
 	times := []*time.Time{&r.Oldest, &p.Since}
@@ -150,7 +151,7 @@ func (r *report) takeIn() {
 }
 
 // copyTo takes the lanes that live here.
-func (r report) copyTo(card *inbox.Card, local []inbox.Name) {
+func (r report) copyTo(card *store.Card, local []inbox.Name) {
 	remote := card.Remote
 	card.Allow, card.Shell, remote.Host, remote.State = r.Allow, r.Shell, r.Host, string(r.State)
 	remote.Unread, remote.Quiet, remote.More, remote.Oldest = r.Unread, r.Quiet, r.More, r.Oldest

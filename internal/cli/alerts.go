@@ -17,8 +17,8 @@ func alertsCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "alerts",
 		Short: "Show what needs you now, and what to do",
-		Long: `Show a line for each lane that needs you or has failed, each stalled ask, each
-braked loop, and your own unread mail. Exits 3 if there is none.`,
+		Long: `Show a line for each lane and cause: one that waits for your answer, needs you, has
+failed or has stalled asks; a braked loop; your own unread mail. Exits 3 if there is none.`,
 		Example: `  sidedoor alerts -f | while IFS= read -r line; do notify-send -- Sidedoor "$line"; done`,
 		RunE: func(*cobra.Command, []string) error {
 			s, err := g.settings()

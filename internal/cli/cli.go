@@ -17,10 +17,11 @@ import (
 
 // The exit codes.
 const (
-	exitDone    = 0
-	exitFailed  = 1
-	exitUsage   = 2
-	exitNothing = 3
+	exitDone     = 0
+	exitFailed   = 1
+	exitUsage    = 2
+	exitNothing  = 3
+	exitDeclined = 4
 )
 
 // An exit ends a command with a code, once it has said all that it has to.
@@ -66,7 +67,7 @@ func newRoot() *cobra.Command {
 		Long: `Sidedoor passes messages between coding agents ("lanes") through files.
 With no command it is an MCP stdio server, for a host to start.
 
-Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out, 4 declined.`,
 		Example: `  sidedoor init
   sidedoor run arch
   sidedoor run dev --allow arch,test,human -- codex
@@ -89,7 +90,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out.`,
 			root.AddCommand(cmd)
 		}
 	}
-	add("mail", sendCommand(g), readCommand(g), lanesCommand(g), logCommand(g), alertsCommand(g), boardCommand(g), pruneCommand(g), forgetCommand(g))
+	add("mail", sendCommand(g), readCommand(g), cancelCommand(g), reassignCommand(g), lanesCommand(g), logCommand(g), alertsCommand(g), boardCommand(g), pruneCommand(g), forgetCommand(g))
 	add("setup", initCommand(g), runCommand(g), configCommand(g), hookCommand(g), doctorCommand(g))
 	add("network", bridgeCommand(g), webhookCommand(g))
 	add("", demoCommand(), versionCommand())

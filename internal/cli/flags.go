@@ -14,8 +14,10 @@ import (
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/host"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
+	"sidedoor/sanitize"
 )
 
 // globals are the flags that every command takes.
@@ -51,6 +53,15 @@ func (g *globals) actor() (*lane.Lane, error) {
 	return lane.New(s)
 }
 
+// command returns one that acts as a lane, in the same folder, when it is pasted where this one ran.
+func (g *globals) command(l *lane.Lane, args ...string) string {
+	args = append([]string{"sidedoor"}, append(args, "--lane", string(l.Name))...)
+	if g.dir != "" {
+		args = append(args, "--dir", string(l.Folder))
+	}
+	return sanitize.Command(args...)
+}
+
 func atPersonsTerminal() bool {
 	return !host.InAgentsShell() && slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, isTerminal)
 }
@@ -61,7 +72,7 @@ func (g *globals) completeLanes(_ *cobra.Command, _ []string, typed string) ([]s
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	names, _ := s.Folder.Lanes()
+	names, _ := store.Lanes(s.Folder)
 	before := typed[:strings.LastIndex(typed, ",")+1]
 	var offers []string
 	for _, name := range names {
@@ -87,7 +98,7 @@ func parseNames(args []string) ([]inbox.Name, error) {
 	}
 	names, err := lane.ParseTargets(strings.Join(args, ","))
 	if err == nil && slices.Contains(names, lane.Everyone) {
-		err = inbox.NotAName(string(lane.Everyone))
+		_, err = inbox.ParseName(string(lane.Everyone))
 	}
 	if err != nil {
 		return nil, usageError{cmp.Or(errors.Unwrap(err), err)}

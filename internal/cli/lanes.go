@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/traffic"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
@@ -116,7 +117,7 @@ func (s *screen) laneTable(o traffic.Overview) {
 	})
 }
 
-func laneRow(status lane.Status, survey asks.Survey) []span {
+func laneRow(status mailbox.Status, survey asks.Survey) []span {
 	unread, oldest, allows := span{status.Unread.String(), plain}, "-", "*"
 	if status.Unread.Count > 0 {
 		unread.style, oldest = yellow, status.Unread.Age()
@@ -143,13 +144,13 @@ func laneRow(status lane.Status, survey asks.Survey) []span {
 	return []span{{string(status.Lane), bold}, stateCell(status), unread, {oldest, plain}, owes, {waits, plain}, {allows, dim}}
 }
 
-var stateStyles = map[lane.State]style{lane.Live: green, lane.Offline: dim, lane.Unknown: yellow}
+var stateStyles = map[mailbox.State]style{mailbox.Live: green, mailbox.Offline: dim, mailbox.Unknown: yellow}
 
-func stateCell(status lane.Status) span {
+func stateCell(status mailbox.Status) span {
 	cell := span{string(status.State), stateStyles[status.State]}
 	if p := status.Presence; p.Activity != "" {
 		cell.text += ", " + string(p.Activity) + " " + words.Age(p.Since)
-		if p.Activity == inbox.NeedsYou || p.Activity == inbox.Failed {
+		if p.Activity == store.NeedsYou || p.Activity == store.Failed {
 			cell.style = red
 		}
 	} else if status.IsShell() {

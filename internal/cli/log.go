@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/traffic"
 	"sidedoor/internal/words"
-	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
 
@@ -116,10 +116,10 @@ func (f *logFlags) complete(args []string, limited bool) (err error) {
 }
 
 type entryJSON struct {
-	Lane   inbox.Name    `json:"lane"`
-	From   string        `json:"from"`
-	State  lane.Delivery `json:"state"`
-	Offset int64         `json:"offset"`
+	Lane   inbox.Name       `json:"lane"`
+	From   string           `json:"from"`
+	State  mailbox.Delivery `json:"state"`
+	Offset int64            `json:"offset"`
 	inbox.Message
 	Since  time.Time `json:"state_since,omitzero"`
 	Error  string    `json:"error,omitzero"`
@@ -127,9 +127,9 @@ type entryJSON struct {
 	Change bool      `json:"change,omitzero"`
 }
 
-var deliveryStyles = map[lane.Delivery]style{
-	lane.Waiting: yellow, lane.Rung: yellow, lane.Read: green, lane.Forwarded: cyan, lane.Blocked: red, lane.Skipped: red,
-	traffic.Answered: green, traffic.Withdrawn: dim,
+var deliveryStyles = map[mailbox.Delivery]style{
+	mailbox.Waiting: yellow, mailbox.Rung: yellow, mailbox.Read: green, mailbox.Forwarded: cyan, mailbox.Blocked: red, mailbox.Skipped: red,
+	mailbox.Answered: green, mailbox.Declined: red, mailbox.Withdrawn: dim,
 }
 
 func (f *logFlags) show(out *screen, r traffic.Row) error {
@@ -148,7 +148,7 @@ func (f *logFlags) show(out *screen, r traffic.Row) error {
 	text, textStyle := r.Message.Content.String(), plain
 	if r.Why != nil {
 		text, textStyle = inbox.Line{Offset: r.Offset, Fault: r.Why}.Skipped().Error(), dim
-	} else if r.Delivery == lane.Blocked {
+	} else if r.Delivery == mailbox.Blocked {
 		text, textStyle = fmt.Sprintf("(text withheld; it is at byte %d of the inbox)", r.Offset), dim
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/prune"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 )
 
@@ -43,7 +44,7 @@ It is safe while lanes and scripts are running.`,
 			}
 			s, err := g.settings()
 			if err == nil && len(names) == 0 {
-				names, err = s.Folder.Lanes()
+				names, err = store.Lanes(s.Folder)
 			} else if err == nil {
 				err = prune.RequireFiles(s.Folder, names)
 			}
@@ -83,6 +84,9 @@ func describePrune(r prune.Result) string {
 	if r.SetAside > 0 && r.Blocked != "" {
 		parts = append(parts, "in it "+r.Blocked+", which no wider list now delivers")
 	}
+	if r.SetAside > 0 && r.Skipped > 0 {
+		parts = append(parts, "in it "+words.Plural(r.Skipped, "line")+" had been skipped, which no reader was told of")
+	}
 	if r.Inboxes > 0 {
 		parts = append(parts, "deleted "+words.Plural(r.Inboxes, "old inbox file"))
 	}
@@ -100,7 +104,7 @@ func forgetCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forget LANE",
 		Short: "Remove a lane's mail and files",
-		Long:  `Remove all files of one lane. A lane that is live is refused, and so is one with unread or blocked mail.`,
+		Long:  `Remove all files of one lane. A lane that is live is refused, and so is one with unread, blocked or skipped mail.`,
 		Example: `  sidedoor forget old-feature
   sidedoor forget reveiw --force`,
 		Args:              cobra.ExactArgs(1),
@@ -112,7 +116,7 @@ func forgetCommand(g *globals) *cobra.Command {
 			}
 			s, err := g.settings()
 			if err == nil {
-				err = prune.Forget(cmd.Context(), s.Folder.Box(name), force)
+				err = prune.Forget(cmd.Context(), store.BoxOf(s.Folder, name), force)
 			}
 			if err != nil {
 				return err

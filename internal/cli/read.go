@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sidedoor/internal/asks"
 	"sidedoor/lane"
 )
 
@@ -83,13 +82,12 @@ func (f *readFlags) read(cmd *cobra.Command, l *lane.Lane) error {
 		}
 		return err
 	})
-	if taken.Messages > 0 && !o.Peek && o.Last == 0 {
-		asks.NoteSign(l)
-	}
 	if err != nil || taken.Messages > 0 {
 		return err
 	}
-	if out.terminal && !f.asJSON {
+	if doubt := l.Doubt(); doubt != "" {
+		warn(doubt)
+	} else if out.terminal && !f.asJSON {
 		warn("nothing to read for lane " + string(l.Name))
 	}
 	return exit(exitNothing)

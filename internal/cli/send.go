@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,21 +13,32 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
 
 type sendFlags struct {
-	draft            lane.Draft
-	meta             []string
-	wait             durationFlag
-	asJSON           bool
-	ask, fyi, cancel bool
+	globals *globals
+	draft   lane.Draft
+	meta    []string
+	wait    durationFlag
+	asJSON  bool
+	kinds   [len(kindFlags)]bool
+}
+
+var kindFlags = [...]struct {
+	kind  inbox.Kind
+	usage string
+}{
+	{inbox.Ask, "the target owes an answer"},
+	{inbox.Answer, "the work that was asked for is done, and this is the result"},
+	{inbox.Decline, "you cannot do what was asked, or will not"},
+	{inbox.FYI, "wake nobody; it comes with the next read"},
+	{inbox.Cancel, "withdraw the ask that --reply-to names"},
 }
 
 func sendCommand(g *globals) *cobra.Command {
-	var f sendFlags
+	f := sendFlags{globals: g}
 	cmd := &cobra.Command{
 		Use:   "send TARGET [TEXT... | -]",
 		Short: "Send a message to a lane, to several (a,b) or to all ('*')",
@@ -36,6 +48,8 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
   git diff | sidedoor send arch,test -
   sidedoor send dev --lane ci --strict -- "--race found a bug"
   sidedoor send dev,test "is main green?" --wait 5m
+  sidedoor send w1,w2,w3 "run the slow tests" --ask --any
+  sidedoor send arch "all green" --answer
   sidedoor send '*' "main is red" --fyi`,
 		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: g.completeFirstLane,
@@ -53,11 +67,12 @@ With "-" for the text, or with no text and a pipe, stdin is sent as it is.`,
 	adviseOnFlags(cmd, `put "--" before a text that holds a dash at the start of a word`)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.meta, "meta", nil, "add a meta entry, as `key=value` (repeatable)")
-	flags.StringVar(&f.draft.ReplyTo, "reply-to", "", "the `id` of the message that this answers")
+	flags.StringVar(&f.draft.ReplyTo, "reply-to", "", "the `id` of the ask that this answers, or is about")
 	flags.BoolVar(&f.draft.Strict, "strict", false, "store nothing if a lane is unknown or would block it")
-	flags.BoolVar(&f.ask, "ask", false, "the target owes an answer")
-	flags.BoolVar(&f.fyi, "fyi", false, "wake nobody; it comes with the next read")
-	flags.BoolVar(&f.cancel, "cancel", false, "withdraw the ask that --reply-to names")
+	for i, each := range kindFlags {
+		flags.BoolVar(&f.kinds[i], string(each.kind), false, each.usage)
+	}
+	flags.BoolVar(&f.draft.Any, "any", false, "ask just one of the targets: a live one with the fewest debts")
 	flags.Var(&f.wait, "wait", "ask, wait this long for the answers, and print them")
 	flags.BoolVar(&f.asJSON, "json", false, "print one JSON object a line")
 	return cmd
@@ -103,47 +118,59 @@ func (f *sendFlags) compose(args []string) error {
 }
 
 func (f *sendFlags) chooseKind() error {
-	for kind, given := range map[inbox.Kind]bool{inbox.Ask: f.ask || f.wait.Duration > 0, inbox.FYI: f.fyi, inbox.Cancel: f.cancel} {
-		if given && f.draft.Kind != inbox.Plain {
-			return usagef("give only one of --ask, --fyi and --cancel; --wait implies --ask")
-		} else if given {
-			f.draft.Kind = kind
+	if f.wait.Duration > 0 || f.draft.Any {
+		f.draft.Kind = inbox.Ask
+	}
+	for i, each := range kindFlags {
+		if f.kinds[i] && cmp.Or(f.draft.Kind, each.kind) != each.kind {
+			return usagef("give only one of --ask, --answer, --decline, --fyi and --cancel; --wait and --any imply --ask")
+		} else if f.kinds[i] {
+			f.draft.Kind = each.kind
 		}
 	}
-	if f.cancel && f.draft.ReplyTo == "" {
+	if f.draft.Kind == inbox.Cancel && f.draft.ReplyTo == "" {
 		return usagef("--cancel needs --reply-to, with the id of the ask")
 	}
 	return nil
 }
 
 func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
-	waits := f.wait.Duration > 0
-	var replies lane.Replies
-	if waits {
-		if replies, err = l.ExpectReplies(); err != nil {
+	var wait *lane.Wait
+	if f.wait.Duration > 0 {
+		if wait, err = l.NewWait(); err != nil {
 			return err
 		}
 	}
-	receipts, err := (&asks.Sender{Lane: l}).Send(f.draft, 0)
+	receipts, err := l.Send(f.draft)
 	if err != nil {
 		return err
 	}
 	out := newScreen()
-	if err := f.report(out, receipts); err != nil || !waits {
+	if err := f.report(out, receipts); err != nil || wait == nil {
 		return err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, f.wait.Duration)
 	defer cancel()
-	err = asks.Wait(ctx, l, replies, receipts, func(m inbox.Message) error { return out.mail(f.asJSON, m) })
-	if unanswered, ok := errors.AsType[asks.Unanswered](err); ok {
+	wait.Answer = func(m inbox.Message) error { return out.mail(f.asJSON, m) }
+	wait.Other = func(m inbox.Message) { _ = screenOn(os.Stderr).mail(false, m) } // there is nowhere left to report to
+	answers, err := wait.For(ctx, receipts)
+	switch {
+	case err != nil:
+		return err
+	case answers.Missing != "":
 		if ctx.Err() != nil {
 			warn(fmt.Sprintf("no reply within %v", f.wait.Duration))
 		}
-		warn(string(unanswered) + ". The message stays stored, and 'sidedoor read' shows a later reply")
+		warn(answers.Missing)
+		for _, id := range answers.Open {
+			warn("the ask stays open, and 'sidedoor read' shows a later answer; to withdraw it, run: " + f.globals.command(l, "cancel", id))
+		}
 		return exit(exitNothing)
+	case answers.Declined > 0:
+		return exit(exitDeclined)
 	}
-	return err
+	return nil
 }
 
 // report leaves stdout to the reply, if one is awaited.

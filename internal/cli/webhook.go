@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/webhook"
 	"sidedoor/lane"
 )
@@ -33,7 +34,7 @@ a bearer token. This speaks plain HTTP: put a TLS proxy in front of it.`,
 				return fmt.Errorf("%s is not set, or was never expanded; set it to a long random text, such as 'openssl rand -hex 32' prints", webhook.EnvSecret)
 			}
 			return g.daemon(func(d daemon) error {
-				if err := d.settings.Folder.Box(inbox.Name(to)).Create(); err != nil {
+				if err := store.BoxOf(d.settings.Folder, inbox.Name(to)).Create(); err != nil {
 					return err
 				}
 				listener, err := net.Listen("tcp", address)

@@ -10,7 +10,11 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/problem"
 	"sidedoor/internal/project"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -27,7 +31,6 @@ type Finding struct {
 // A checkup is one look at a folder.
 type checkup struct {
 	folder   inbox.Folder
-	known    lane.KnownLanes
 	findings []Finding
 	lane     inbox.Name // the one under examination
 	first    int        // of its findings
@@ -40,9 +43,9 @@ func (c *checkup) add(errs ...error) {
 			continue
 		}
 		finding := Finding{Lane: c.lane, Problem: err.Error(), Fix: "check that path and the disk that it is on"}
-		if problem, ok := errors.AsType[*inbox.Problem](err); ok {
+		if p, ok := errors.AsType[*problem.Error](err); ok {
 			// Whatever wraps the problem stands before its words, and stays.
-			finding.Problem, finding.Fix = strings.Replace(err.Error(), problem.Error(), problem.Cause.Error(), 1), problem.Fix
+			finding.Problem, finding.Fix = strings.Replace(err.Error(), p.Error(), p.Cause.Error(), 1), p.Fix
 		}
 		if !slices.Contains(c.findings[c.first:], finding) {
 			c.findings = append(c.findings, finding)
@@ -51,15 +54,15 @@ func (c *checkup) add(errs ...error) {
 }
 
 // Diagnose examines the folder that the settings name, and every lane in it.
-func Diagnose(s lane.Settings) ([]lane.Status, asks.Survey, []Finding) {
-	c := &checkup{folder: s.Folder, known: lane.KnownLanes{Folder: s.Folder}}
-	roster, err := lane.Roster(s.Folder)
-	c.add(s.Folder.Check(), s.InjectProblem(), err)
+func Diagnose(s lane.Settings) ([]mailbox.Status, asks.Survey, []Finding) {
+	c := &checkup{folder: s.Folder}
+	roster, err := mailbox.Roster(s.Folder)
+	c.add(disk.CheckFolder(string(s.Folder)), s.InjectProblem(), err)
 
 	watcher := tailer.NewWatcher(s.Log)
 	defer watcher.Close()
 	if len(roster) > 0 && roster[0].Err == nil {
-		watcher.Add(s.Folder.Box(roster[0].Lane).Path)
+		watcher.Add(store.BoxOf(s.Folder, roster[0].Lane).Path)
 	}
 	c.add(watcher.Err())
 
@@ -71,11 +74,11 @@ func Diagnose(s lane.Settings) ([]lane.Status, asks.Survey, []Finding) {
 	for _, status := range roster {
 		c.lane, c.first = status.Lane, len(c.findings)
 		c.add(status.Err)
-		c.add(s.Folder.Box(status.Lane).Check()...)
+		c.add(store.BoxOf(s.Folder, status.Lane).Check()...)
 		if status.Err == nil {
 			c.add(c.examine(status))
 		}
-		if status.State != lane.Unknown || status.Card != nil { // a typo's asks go when it is forgotten
+		if status.State != mailbox.Unknown || status.Card != nil { // a typo's asks go when it is forgotten
 			c.add(c.stalls(survey.Owed(status.Lane)))
 		}
 		if projectFolder == s.Folder {
@@ -92,15 +95,15 @@ func (c *checkup) stalls(debts []asks.Debt) error {
 		return nil
 	}
 	d := debts[0]
-	withdraw := c.command("send", "--lane", string(d.From), "--cancel", "--reply-to", d.ShownID(), "--", string(d.Holder), "withdrawn")
+	withdraw := c.command("cancel", "--lane", d.From, "--", d.ShownID())
 	fix := "see to it in its tab"
 	if d.Stalled == asks.Unheard {
 		fix = fmt.Sprintf("add %s to --lanes of the bridge here, and to --remote of the one there", d.From)
 	}
-	if d.AnswerTo != "" {
+	if card, _ := store.BoxOf(c.folder, d.AnswerTo).Card(); d.AnswerTo != "" && card != nil && !card.Allow.Admits(string(d.Holder)) {
 		fix = fmt.Sprintf("restart %s with %s in --allow", d.AnswerTo, d.Holder)
 	}
-	return inbox.Problemf(fix+", or withdraw the ask with "+withdraw, "%s stalled; the oldest came from %s %s ago, and the lane %s (%s)",
+	return problem.New(fix+", or withdraw the ask with "+withdraw, "%s stalled; the oldest came from %s %s ago, and the lane %s (%s)",
 		words.Plural(len(debts), "ask"), d.From, words.Age(d.Since), d.Stalled.Explain(), d.Stalled)
 }
 
@@ -108,11 +111,11 @@ func (c *checkup) stalls(debts []asks.Debt) error {
 // to the project's.
 func (c *checkup) strays() error {
 	shared := lane.SharedFolder()
-	status := lane.StatusOf(shared.Box(c.lane))
-	if status.State == lane.Live || status.Unread.Count == 0 {
+	status := mailbox.StatusOf(store.BoxOf(shared, c.lane))
+	if status.State == mailbox.Live || status.Unread.Count == 0 {
 		return nil
 	}
 	fix := "restart the sender inside the project or with " + lane.EnvDir + "=" + sanitize.ShellWord(string(c.folder)) +
 		", and read them with `" + sanitize.Command("sidedoor", "read", "--dir", string(shared), "--lane", string(c.lane)) + "`"
-	return inbox.Problemf(fix, "%s unread in %s, where this project's lanes do not look", status.Unread, shared)
+	return problem.New(fix, "%s unread in %s, where this project's lanes do not look", status.Unread, shared)
 }

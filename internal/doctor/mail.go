@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/problem"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -17,90 +20,96 @@ import (
 const forgetAfter = 24 * time.Hour
 
 // examine looks at one lane's mail.
-func (c *checkup) examine(status lane.Status) error {
-	m, err := lane.Open(c.folder.Box(status.Lane))
+func (c *checkup) examine(status mailbox.Status) error {
+	m, err := mailbox.Open(store.BoxOf(c.folder, status.Lane))
 	if err != nil {
 		return err
 	}
 	defer m.Close()
-	if m.Remote() != nil {
+	if m.Card.Far() != nil {
 		c.examineRemote(m, status)
 	} else {
 		c.add(c.whyUnread(status), whyNoneArrives(m.Box))
 	}
 	if loss := m.Loss(); time.Since(loss) < forgetAfter {
-		c.add(fmt.Errorf("%s ago it was found that %w", words.Age(loss), lane.ErrLoss))
+		c.add(fmt.Errorf("%s ago it was found that %w", words.Age(loss), mailbox.ErrLoss))
 	}
 
-	var tally lane.SkipTally
+	var tally mailbox.Tally
 	var spread, loop error
+	forGood := false
 	replies := map[inbox.Name]string{} // the id that each sender has last answered
-	stop, err := m.Scan(inbox.Cursor{}, func(e lane.Entry) bool {
+	stop, err := m.Scan(inbox.Cursor{}, func(e mailbox.Entry) bool {
 		if e.Message.ReplyTo() != "" && e.Delivery.Unread() && m.Card == nil {
 			replies[inbox.Name(e.From)] = e.Message.ReplyTo()
 		}
 		if e.Message.Braked != "" && e.Delivery.Unread() {
-			loop = inbox.Problemf("see what they are at with "+c.command("log")+", and give one of them a prompt; "+lane.EnvLoop+" sets the limit",
+			loop = problem.New("see what they are at with "+c.command("log")+", and give one of them a prompt; "+lane.EnvLoop+" sets the limit",
 				"a loop of messages with no work between them was braked, at a message from %s", inbox.Sender(e.From))
 		}
-		if e.Delivery != lane.Blocked && e.Delivery != lane.Skipped && !e.Opens {
+		if e.Delivery != mailbox.Blocked && e.Delivery != mailbox.Skipped && !e.Opens {
 			return true
 		}
 		if m.Passed(e.Offset) && time.Since(cmp.Or(e.Message.Time(), m.Modified())) > forgetAfter {
 			return true
 		}
-		tally.Add(e)
+		tally.Add(&e)
+		forGood = forGood || e.Delivery == mailbox.Blocked && m.IsDone(e.Offset, e.From)
 		if e.Opens {
-			spread = inbox.Problemf("write one object a line (jq -c), or use `sidedoor send`", "the JSON at byte %d is spread over several lines, and each counts as a message", e.Offset)
+			spread = problem.New("write one object a line (jq -c), or use `sidedoor send`", "the JSON at byte %d is spread over several lines, and each counts as a message", e.Offset)
 		}
 		return true
 	})
 	c.add(c.stranded(replies))
 	c.add(tally.Faults...)
 	if blocked := tally.Blocked(); blocked != "" {
-		c.add(inbox.Problemf("if they should be heard, restart the lane with them in --allow or "+lane.EnvAllow+", and it gets what they sent", "%s", blocked))
+		fix := "if they should be heard, restart the lane with them in --allow or " + lane.EnvAllow + ", and it gets what they sent"
+		if forGood {
+			fix += "; what it has passed for good, as an early release did, comes only with " + c.command("read", "--lane", string(status.Lane), "--last", "50")
+		}
+		c.add(problem.New(fix, "%s", blocked))
 	}
 	c.add(spread, loop)
 	if stop.Unfinished {
-		c.add(lane.Unfinished(stop.Cursor))
+		c.add(mailbox.Unfinished(stop.Cursor))
 	}
 	return err
 }
 
-func (c *checkup) whyUnread(status lane.Status) error {
+func (c *checkup) whyUnread(status mailbox.Status) error {
 	name, unread := string(status.Lane), status.Unread
 	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
 	start := "start it with " + c.command("run", name) + ", or " + peek
-	switch stale := unread.Wakes() && time.Since(unread.Oldest) > lane.LongUnread; {
-	case status.Presence.Remedy == inbox.Prompt && unread.Wakes():
-		return inbox.Problemf("give it a prompt", "%s unread, and %s", unread, status.Presence.Deaf)
-	case status.Presence.Deaf != "" && status.Presence.Remedy != inbox.Prompt:
-		return inbox.Problemf("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
+	switch stale := unread.Wakes() && time.Since(unread.Oldest) > mailbox.LongUnread; {
+	case status.Presence.Remedy == store.Prompt && unread.Wakes():
+		return problem.New("give it a prompt", "%s unread, and %s", unread, status.Presence.Deaf)
+	case status.Presence.Deaf != "" && status.Presence.Remedy != store.Prompt:
+		return problem.New("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case unread.Count == 0:
-	case status.State == lane.Unknown:
-		guess := c.known.Nearest(status.Lane)
+	case status.State == mailbox.Unknown:
+		guess := lane.Nearest(c.folder, status.Lane)
 		if strings.EqualFold(string(guess), name) { // so it can be neither started nor read
 			start = "see the mail with " + c.command("log", "--to", name) + ", send it to the lane that was meant, and run " + c.command("forget", name, "--force")
 		} else if guess != "" {
 			start = fmt.Sprintf("if the sender meant %s, send the mail again and run %s, and otherwise %s", guess, c.command("forget", name, "--force"), start)
 		}
-		return inbox.Problemf(start, "%s unread in an inbox that nobody reads", unread)
+		return problem.New(start, "%s unread in an inbox that nobody reads", unread)
 	case !stale:
-	case status.Presence.Activity == inbox.NeedsYou || status.Presence.Activity == inbox.Failed:
-		return inbox.Problemf("answer or retry in its tab, or "+peek, "%s unread, the oldest for %s, and the lane's activity is %s", unread, unread.Age(), status.Presence.Activity)
-	case status.State == lane.Live:
-		return inbox.Problemf("tell its agent to call check_inbox, or "+peek, "%s unread, the oldest for %s, though the lane is live", unread, unread.Age())
+	case status.Presence.Activity == store.NeedsYou || status.Presence.Activity == store.Failed:
+		return problem.New("answer or retry in its tab, or "+peek, "%s unread, the oldest for %s, and the lane's activity is %s", unread, unread.Age(), status.Presence.Activity)
+	case status.State == mailbox.Live:
+		return problem.New("tell its agent to call check_inbox, or "+peek, "%s unread, the oldest for %s, though the lane is live", unread, unread.Age())
 	case status.Lane == lane.Human:
-		return inbox.Problemf("read it with "+c.command("read", "--lane", name), "%s unread, the oldest for %s", unread, unread.Age())
+		return problem.New("read it with "+c.command("read", "--lane", name), "%s unread, the oldest for %s", unread, unread.Age())
 	default:
-		return inbox.Problemf(start, "%s unread, the oldest for %s, and the lane is offline", unread, unread.Age())
+		return problem.New(start, "%s unread, the oldest for %s, and the lane is offline", unread, unread.Age())
 	}
 	return nil
 }
 
 // rewire advises run only where nothing else will do, as that is refused while the lane is live.
-func (c *checkup) rewire(status lane.Status) string {
-	if status.Presence.Remedy == inbox.Relaunch {
+func (c *checkup) rewire(status mailbox.Status) string {
+	if status.Presence.Remedy == store.Relaunch {
 		return "end it, and start it with " + c.command("run", string(status.Lane), "--host", status.Presence.Host)
 	}
 	args := []string{"config", status.Presence.Host, "--lane", string(status.Lane)}

@@ -46,11 +46,6 @@ func Page(page lane.Page, mark string, again bool) string {
 	if len(page.Messages) > 0 {
 		fmt.Fprintf(&text, "\n[%s] end", mark)
 	}
-	for _, m := range page.Messages {
-		if m.Kind != inbox.Ask && inbox.IsName(m.Origin) && !again {
-			fmt.Fprintf(&text, "\nNote: %s first asked for the work in %s, and has not had this answer. Tell it the result, or go on with kind ask.", m.Origin, inbox.ShowID(m.ID))
-		}
-	}
 	if page.More && again {
 		text.WriteString("\nEarlier messages did not fit.")
 	} else if page.More {

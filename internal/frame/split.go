@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
 )
 
 // Split cuts text into parts that each cost at most size, and that give the text
@@ -12,7 +12,7 @@ import (
 func Split(text string, size int) (parts []string) {
 	for text != "" {
 		end := min(len(text), size)
-		for lane.Cost(text[:end]) > size {
+		for mailbox.Cost(text[:end]) > size {
 			end -= end / 8
 		}
 		if line := strings.LastIndexByte(text[:end], '\n'); end < len(text) && line > end*3/4 {

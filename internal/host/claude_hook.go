@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -51,18 +51,18 @@ func claudeHear(_ Host, l *lane.Lane, e Event) (notice string, err error) {
 		s.hearWork(e, s.Post != nil && strings.Contains(e.Prompt, s.Post.Mark))
 		switch {
 		case e.Name == "PermissionRequest":
-			s.setActivity(inbox.NeedsYou)
+			s.setActivity(store.NeedsYou)
 		case e.Subagent != "":
 			s.hearSubagent(e)
 		case e.Name == "PreToolUse":
 			s.OwnCall = e.ToolUse
 		case e.Name == "SessionStart":
-			s.Fresh, s.Announced = s.Served, (lane.Arrival{})
+			s.Fresh, s.Announced = s.Served, (mailbox.Arrival{})
 			if e.Source == "clear" {
-				asks.BringBack(l)
+				l.Redeliver()
 			}
 			if e.Source != "compact" { // which can come in a turn
-				s.endTurn(inbox.Idle)
+				s.endTurn(store.Idle)
 			}
 			if inheritedSocket().path == "" { // or else the server's post would be a second notice
 				notice, err = s.announce(l, e)
@@ -76,10 +76,10 @@ func claudeHear(_ Host, l *lane.Lane, e Event) (notice string, err error) {
 			s.Background = len(e.BackgroundTasks)+len(e.Crons) > 0
 			notice, err = lastWord(l, e)
 			if notice == "" {
-				s.endTurn(inbox.Idle)
+				s.endTurn(store.Idle)
 			}
 		case e.Name == "StopFailure":
-			s.endTurn(inbox.Failed)
+			s.endTurn(store.Failed)
 		}
 	})
 	return notice, cmp.Or(err, visitErr)
@@ -87,10 +87,10 @@ func claudeHear(_ Host, l *lane.Lane, e Event) (notice string, err error) {
 
 func (s *session) beginTurn() {
 	s.InTurn, s.Prompted = true, true
-	s.setActivity(inbox.Busy)
+	s.setActivity(store.Busy)
 }
 
-func (s *session) endTurn(activity inbox.Activity) {
+func (s *session) endTurn(activity store.Activity) {
 	s.InTurn = false
 	s.setActivity(activity)
 }
@@ -100,8 +100,8 @@ func (s *session) hearSubagent(e Event) {
 	if e.Name == "PreToolUse" {
 		recent := s.SubagentCalls[max(0, len(s.SubagentCalls)+1-maxSubagentCalls):]
 		s.SubagentCalls = append(slices.Clone(recent), subagentCall{e.ToolUse, e.Subagent})
-	} else if e.endsTool() && s.Activity == inbox.NeedsYou {
-		s.setActivity(inbox.Busy)
+	} else if e.endsTool() && s.Activity == store.NeedsYou {
+		s.setActivity(store.Busy)
 	}
 }
 
@@ -120,12 +120,12 @@ func (s *session) takeReceipt(l *lane.Lane, prompt string) (err error) {
 
 // announce returns a notice, unless the agent has one for the same mail or is about to.
 func (s *session) announce(l *lane.Lane, e Event) (string, error) {
-	if e.quiet() || s.Post != nil && s.Posts && s.Holder != "" && time.Since(s.Post.At) < receiptTime {
+	if e.quiet() || s.Post != nil && s.Posts && s.SessionID != "" && time.Since(s.Post.At) < receiptTime {
 		return "", nil
 	}
 	unread, err := waiting(l)
 	// Only a server clears Announced for a reminder, so without one each hook announces.
-	if err != nil || unread.Count == 0 || s.Served && s.Holder != "" && s.Announced == unread.Newest {
+	if err != nil || unread.Count == 0 || s.Served && s.SessionID != "" && s.Announced == unread.Newest {
 		return "", err
 	}
 	s.Announced = unread.Newest
@@ -135,7 +135,7 @@ func (s *session) announce(l *lane.Lane, e Event) (string, error) {
 func claudeWake(l *lane.Lane, e Event) (notice string, err error) {
 	visitErr := claudeVisitor(l).visit(func(s *session) {
 		s.Hooked, s.Deaf = true, ""
-		if serverWakes := s.Holder != "" && s.Posts && (s.Watched || !s.InTurn); !serverWakes {
+		if serverWakes := s.SessionID != "" && s.Posts && (s.Watched || !s.InTurn); !serverWakes {
 			notice, err = s.announce(l, e)
 		}
 	})

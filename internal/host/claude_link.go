@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -59,7 +61,9 @@ func claudeConnect(ctx context.Context, _ Host, base plain, l *lane.Lane, client
 	if c.session.Owns() {
 		c.bind()
 	}
-	go c.run(ctx, func(unread lane.Unread, reminder bool) (time.Duration, error) { return c.wake(ctx, unread, reminder) })
+	go c.run(ctx, func(unread mailbox.Unread, reminder bool) (time.Duration, error) {
+		return c.wake(ctx, unread, reminder)
+	})
 	return c
 }
 
@@ -71,7 +75,7 @@ func (c *claudeLink) visit(change func(*session)) error {
 
 func (c *claudeLink) bind() {
 	c.bound = c.visit(func(s *session) {
-		s.Served, s.Posts, s.Post, s.Announced = true, c.socket.path != "", nil, lane.Arrival{}
+		s.Served, s.Posts, s.Post, s.Announced = true, c.socket.path != "", nil, mailbox.Arrival{}
 		c.status.correct(s)
 	}) == nil
 }
@@ -139,7 +143,7 @@ type plan struct {
 	idle   bool // by the host's own word
 }
 
-func (c *claudeLink) wake(ctx context.Context, unread lane.Unread, reminder bool) (again time.Duration, err error) {
+func (c *claudeLink) wake(ctx context.Context, unread mailbox.Unread, reminder bool) (again time.Duration, err error) {
 	var p plan
 	if err := c.visit(func(s *session) { p = c.plan(s, unread, reminder) }); err != nil {
 		p.text, p.hooked = noticeToPost(unread, inbox.NewID()), false // no hook can give a receipt for it
@@ -161,7 +165,7 @@ func (c *claudeLink) wake(ctx context.Context, unread lane.Unread, reminder bool
 		c.nextPost = time.Now().Add(c.backOff)
 	}
 	err = errors.Join(err, c.visit(func(s *session) {
-		s.Posts, s.Announced = false, lane.Arrival{}
+		s.Posts, s.Announced = false, mailbox.Arrival{}
 		if !s.Hooked {
 			s.Deaf = "Claude Code takes no posts from its server, and has no hooks"
 		}
@@ -173,18 +177,18 @@ func (c *claudeLink) wake(ctx context.Context, unread lane.Unread, reminder bool
 	return 0, err
 }
 
-func (c *claudeLink) plan(s *session, unread lane.Unread, reminder bool) plan {
+func (c *claudeLink) plan(s *session, unread mailbox.Unread, reminder bool) plan {
 	if reminder {
-		s.Announced = lane.Arrival{}
+		s.Announced = mailbox.Arrival{}
 	}
 	says := c.status.correct(s)
-	p := plan{mark: inbox.NewID(), hooked: s.Hooked, idle: says == inbox.Idle}
+	p := plan{mark: inbox.NewID(), hooked: s.Hooked, idle: says == store.Idle}
 	// In a turn a post would join the request in the system's voice, so it is the hooks' time.
 	idle := p.idle || !s.Watched && s.Hooked && !s.InTurn
 	switch {
 	case s.InTurn && p.idle: // the file lags, or the turn has just been stopped
 		return plan{again: lookAgain / 5}
-	case s.InTurn || says == inbox.NeedsYou, !s.Prompted && time.Now().Before(c.promptDue) && (s.Hooked || says != inbox.Busy):
+	case s.InTurn || says == store.NeedsYou, !s.Prompted && time.Now().Before(c.promptDue) && (s.Hooked || says != store.Busy):
 		return plan{again: lookAgain}
 	case s.Hooked && !idle && time.Since(s.Since) < stopTime:
 		return plan{again: 5 * time.Millisecond}
@@ -204,11 +208,13 @@ func (c *claudeLink) plan(s *session, unread lane.Unread, reminder bool) plan {
 }
 
 // noticeToPost has a mark, also because Claude Code drops a post that repeats the last.
-func noticeToPost(unread lane.Unread, mark string) string { return unread.Notice() + " [" + mark + "]" }
+func noticeToPost(unread mailbox.Unread, mark string) string {
+	return unread.Notice() + " [" + mark + "]"
+}
 
 // arrives waits for a sign that the host has woken. It reports false only if
 // there would have been one.
-func (c *claudeLink) arrives(ctx context.Context, p plan, unread lane.Unread, start time.Time) bool {
+func (c *claudeLink) arrives(ctx context.Context, p plan, unread mailbox.Unread, start time.Time) bool {
 	for ; time.Since(start) < receiptTime && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if p.hooked {
 			if last := loadSession(c.lane.Box()).Post; last == nil || last.Mark != p.mark {

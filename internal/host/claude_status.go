@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 // A claudeStatus is the file from which "claude agents --json" answers. Only it
@@ -46,18 +46,18 @@ func (c claudeStatus) load() (claudeStatusFile, bool) {
 }
 
 // read returns "" if the host does not say.
-func (c claudeStatus) read() (activity inbox.Activity, since time.Time) {
+func (c claudeStatus) read() (activity store.Activity, since time.Time) {
 	file, ok := c.load()
 	if !ok {
 		return "", time.Time{}
 	}
 	switch file.Status {
 	case "idle", "shell": // with a command in the background
-		activity = inbox.Idle
+		activity = store.Idle
 	case "busy":
-		activity = inbox.Busy
+		activity = store.Busy
 	case "waiting":
-		activity = inbox.NeedsYou
+		activity = store.NeedsYou
 	}
 	return activity, time.UnixMilli(file.Updated)
 }
@@ -66,16 +66,16 @@ func (c claudeStatus) read() (activity inbox.Activity, since time.Time) {
 const statusLag = 2 * time.Second
 
 // correct brings a session in line with the file, and returns what the file says.
-func (c claudeStatus) correct(s *session) inbox.Activity {
+func (c claudeStatus) correct(s *session) store.Activity {
 	activity, since := c.read()
 	s.Watched = activity != ""
 	if !s.Watched || s.Hooked && !since.After(s.Since) && time.Since(s.Since) < statusLag {
 		return activity
 	}
-	if activity != inbox.Idle {
+	if activity != store.Idle {
 		s.Deaf = ""
 		s.setActivity(activity)
-	} else if s.Activity != inbox.Failed { // which the file does not know of
+	} else if s.Activity != store.Failed { // which the file does not know of
 		s.endTurn(activity)
 	}
 	return activity

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -64,7 +64,7 @@ func (s *session) hearGuest(thread string) {
 
 func codexHear(_ Host, l *lane.Lane, e Event) (notice string, err error) {
 	visitErr := codexVisitor(l).visit(func(s *session) {
-		hasOwner := s.Thread != "" && s.Holder != ""
+		hasOwner := s.Thread != "" && s.SessionID != ""
 		transcript, _ := decode[string](e.Transcript)
 		if e.Subagent != "" || e.Session != s.Thread && (hasOwner && string(e.Transcript) == "null" || isGuestsTranscript(transcript, hasOwner)) {
 			s.hearGuest(cmp.Or(e.Subagent, e.Session))
@@ -75,7 +75,7 @@ func codexHear(_ Host, l *lane.Lane, e Event) (notice string, err error) {
 			return // a turn that goes on in a conversation which the person has left
 		}
 		if e.Name == "SessionStart" && (e.Source == "startup" || e.Source == "clear") && e.Session != s.Thread {
-			asks.BringBack(l)
+			l.Redeliver()
 		}
 		s.setThread(e.Session, false)
 		s.hearWork(e, false)
@@ -91,7 +91,7 @@ func codexHear(_ Host, l *lane.Lane, e Event) (notice string, err error) {
 		if s.InTurn {
 			s.setActivity("")
 		} else {
-			s.setActivity(inbox.Idle)
+			s.setActivity(store.Idle)
 		}
 	})
 	return notice, cmp.Or(err, visitErr)
@@ -134,13 +134,15 @@ func codexConnect(ctx context.Context, _ Host, base plain, l *lane.Lane, _ Clien
 	first := c.session.Owns()
 	c.visit(func(s *session) {
 		if first {
-			*s = session{Holder: s.Holder, Host: s.Host, Instance: s.Instance}
+			*s = session{SessionID: s.SessionID, Host: s.Host, Instance: s.Instance}
 		}
 		// A conversation that starts in a turn is a guest's. So is one whose hook has beaten its server.
 		isGuests := s.InTurn && !endsInFinishedTurn(s.Transcript) || time.Since(s.GuestCame) < 2*time.Second
 		s.setThread(s.Thread, s.Doubted || !isGuests)
 	})
-	go c.run(ctx, func(unread lane.Unread, reminder bool) (time.Duration, error) { return c.wake(ctx, unread, reminder) })
+	go c.run(ctx, func(unread mailbox.Unread, reminder bool) (time.Duration, error) {
+		return c.wake(ctx, unread, reminder)
+	})
 	return c
 }
 
@@ -161,7 +163,7 @@ func (c *codexLink) visit(change func(*session)) {
 // sharesWithCodex reports whether whoever holds the lane works for a Codex too.
 func (c *codexLink) sharesWithCodex() bool {
 	s := loadSession(c.lane.Box())
-	return s.Host == codexName && s.Holder == holderOf(c.lane.Box())
+	return s.Host == codexName && s.SessionID == holderOf(c.lane.Box())
 }
 
 func (c *codexLink) Rang(kind sanitize.Kind) { c.waker.Rang(kind) }
@@ -214,7 +216,7 @@ func (c *codexLink) Took(highest int) { c.tookIn(c.hopsVisitor(), highest) }
 func (c *codexLink) Hops() int { return c.hopsIn(c.hopsVisitor()) }
 
 // wake queues a notice once the owner's turn is over. In a turn, hooks announce.
-func (c *codexLink) wake(ctx context.Context, unread lane.Unread, reminder bool) (time.Duration, error) {
+func (c *codexLink) wake(ctx context.Context, unread mailbox.Unread, reminder bool) (time.Duration, error) {
 	s := loadSession(c.lane.Box())
 	switch {
 	case c.program == "":

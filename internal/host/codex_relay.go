@@ -15,7 +15,6 @@ import (
 
 	"github.com/coder/websocket"
 
-	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -26,7 +25,6 @@ import (
 type relay struct {
 	*codexWatch
 	server *http.Client
-	asks   *asks.Watch
 	admit  admitFunc
 }
 
@@ -41,7 +39,7 @@ func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front 
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
-	}}, asks.NewWatch(l), admit}
+	}}, admit}
 
 	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ConnContext: func(_ context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, terminalPID{}, peerPID(conn.(*net.UnixConn)))
@@ -53,12 +51,11 @@ func startRelay(ctx context.Context, l *lane.Lane, session *lane.Session, front 
 }
 
 func (r *relay) Push(bells []sanitize.Doorbell) error {
-	r.asks.Rang()
 	r.Rang(bells[0].Kind)
 	return nil
 }
 
-func (r *relay) Listening() error { return r.asks.Poll(r.Push) }
+func (r *relay) Listening() error { return nil }
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	ctx, cancel := context.WithCancel(request.Context())

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -26,15 +27,15 @@ type carrying struct {
 	refusals  int    // of our requests, in a row
 	notBefore time.Time
 
-	parcel  *parcel     // until the turn has it
-	taken   *lane.Taken // from then until the model answers
-	carried lane.Offer  // the last that a turn had
-	lapsed  bool        // it was put back, as that turn failed, but the conversation still has it
-	turn    string      // that our last request joined or began
-	began   bool        // whether it began that turn
+	parcel  *parcel       // until the turn has it
+	taken   *lane.Taken   // from then until the model answers
+	carried mailbox.Offer // the last that a turn had
+	lapsed  bool          // it was put back, as that turn failed, but the conversation still has it
+	turn    string        // that our last request joined or began
+	began   bool          // whether it began that turn
 
 	// The mail of which the agent has had a notice, in a turn and when idle.
-	noticed, woken lane.Unread
+	noticed, woken mailbox.Unread
 	// onTrial is set while a notice shows whether it was our output that failed a turn.
 	onTrial bool
 }
@@ -59,14 +60,14 @@ type toolOutput struct {
 // wake starts a turn in an idle thread. A turn that goes on gets mail while a
 // tool runs, as its next request is then certain and costs nothing more. Codex
 // drops what waits to join a turn that ends, so wake always asks to look again.
-func (w *codexWatch) wake(unread lane.Unread, reminder bool) (time.Duration, error) {
+func (w *codexWatch) wake(unread mailbox.Unread, reminder bool) (time.Duration, error) {
 	const again = time.Second // each change pokes the waker sooner
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	activity := w.threads[w.thread]
-	inTurn := activity == inbox.Busy
+	inTurn := activity == store.Busy
 	if reminder {
-		w.noticed, w.woken = lane.Unread{}, lane.Unread{}
+		w.noticed, w.woken = mailbox.Unread{}, mailbox.Unread{}
 		if !inTurn {
 			w.parcel = nil
 		}
@@ -74,7 +75,7 @@ func (w *codexWatch) wake(unread lane.Unread, reminder bool) (time.Duration, err
 	switch tools := slices.Collect(maps.Values(w.tools)); {
 	case time.Now().Before(w.notBefore):
 		return time.Until(w.notBefore) + time.Millisecond, nil
-	case w.thread == "" || w.request != "" || w.parcel != nil || w.taken != nil || activity == inbox.NeedsYou || sameMail(w.woken, unread),
+	case w.thread == "" || w.request != "" || w.parcel != nil || w.taken != nil || activity == store.NeedsYou || sameMail(w.woken, unread),
 		inTurn && (len(tools) == 0 || slices.Contains(tools, "check_inbox") || sameMail(w.noticed, unread)):
 		return again, nil
 	}
@@ -112,7 +113,7 @@ func (w *codexWatch) answered(m appMessage) {
 		w.refusals = 0
 	} else { // as when the conversation is being compacted
 		w.refusals++
-		w.parcel, w.woken, w.notBefore = nil, lane.Unread{}, time.Now().Add(lookAgain<<min(w.refusals, 8))
+		w.parcel, w.woken, w.notBefore = nil, mailbox.Unread{}, time.Now().Add(lookAgain<<min(w.refusals, 8))
 	}
 	w.poke()
 }
@@ -177,7 +178,7 @@ func (w *codexWatch) turnEnded(p appParams) {
 // remind begins a turn if the last one has left an ask open.
 func (w *codexWatch) remind() {
 	if unread, _ := waiting(w.lane); unread.Count == 0 {
-		if text := asks.Remind(w.lane); text != "" {
+		if text := w.lane.Remind(); text != "" {
 			w.ask("turn/start", turnStart{ThreadID: w.thread, Input: []userText{{"text", text}}})
 		}
 	}

@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -21,7 +20,7 @@ type codexWatch struct {
 	mu         sync.Mutex
 	connection *codexConnection          // over which the thread was opened
 	thread     string                    // the conversation that the person is in
-	threads    map[string]inbox.Activity // all that they have had on the screen
+	threads    map[string]store.Activity // all that they have had on the screen
 	tools      map[string]string         // that run in the thread now, by item
 	others     map[string]bool           // the other threads that are at work, such as subagents
 	carrying
@@ -68,22 +67,22 @@ type threadStatus struct {
 	Flags []string `json:"activeFlags"`
 }
 
-func (s threadStatus) activity() inbox.Activity {
+func (s threadStatus) activity() store.Activity {
 	switch {
 	case s.Type == "idle":
-		return inbox.Idle
+		return store.Idle
 	case s.Type == "systemError":
-		return inbox.Failed
+		return store.Failed
 	case s.Type != "active":
 		return ""
 	case slices.ContainsFunc(s.Flags, func(flag string) bool { return strings.HasPrefix(flag, "waitingOn") }):
-		return inbox.NeedsYou
+		return store.NeedsYou
 	}
-	return inbox.Busy
+	return store.Busy
 }
 
 func newCodexWatch(l *lane.Lane) *codexWatch {
-	w := &codexWatch{waker: newWaker(l), threads: map[string]inbox.Activity{}, tools: map[string]string{}, others: map[string]bool{}}
+	w := &codexWatch{waker: newWaker(l), threads: map[string]store.Activity{}, tools: map[string]string{}, others: map[string]bool{}}
 	w.publish()
 	return w
 }
@@ -190,7 +189,7 @@ func (w *codexWatch) opened(c *codexConnection, result []byte) {
 	if t := r.Thread; t.ID != "" && !t.Ephemeral && t.Parent == "" && t.AttachedTo == "" && isPersons(t.Source) {
 		w.threads[t.ID] = t.Status.activity()
 		if t.Preview == "" && t.ForkedFrom == "" { // it has no past
-			asks.BringBack(w.lane)
+			w.lane.Redeliver()
 		}
 		w.follow(c, t.ID)
 	}

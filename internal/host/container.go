@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sidedoor/internal/disk"
 	"sidedoor/lane"
 )
 
@@ -43,5 +44,5 @@ func (w Wiring) prepareMount() error {
 	if strings.Contains(pathInContainer(string(w.Folder)), ":") {
 		return fmt.Errorf("a container cannot have %s at the same path, because of its colon; choose another folder with --dir", w.Folder)
 	}
-	return w.Folder.Create()
+	return disk.Explain(os.MkdirAll(string(w.Folder), 0o700))
 }

@@ -5,8 +5,7 @@ import (
 	"context"
 	"os"
 
-	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -29,7 +28,7 @@ var gemini = Host{
 	hear: geminiHear,
 	connect: func(_ context.Context, h Host, base plain, l *lane.Lane, _ Client) Link {
 		link := newReportedLink(h, base, l)
-		link.deaf, link.remedy = geminiDeaf, inbox.Prompt
+		link.deaf, link.remedy = geminiDeaf, store.Prompt
 		return link
 	},
 }
@@ -43,7 +42,7 @@ func geminiHear(h Host, l *lane.Lane, e Event) (notice string, err error) {
 	switch e.Name {
 	case "SessionStart":
 		if e.Source == "clear" {
-			asks.BringBack(l)
+			l.Redeliver()
 		}
 	case "AfterAgent":
 		notice, err = lastWord(l, e)
@@ -51,14 +50,14 @@ func geminiHear(h Host, l *lane.Lane, e Event) (notice string, err error) {
 		notice, err = unreadNotice(l, e)
 	}
 	return notice, cmp.Or(err, h.visitor(l).visit(func(s *session) {
-		s.Hooked, s.Deaf, s.Remedy, s.Screen = true, geminiDeaf, inbox.Prompt, e.Session
+		s.Hooked, s.Deaf, s.Remedy, s.Screen = true, geminiDeaf, store.Prompt, e.Session
 		s.noteSign()
 		if e.Name == "AfterTool" && !isOurTool(e.Tool) || e.Name == "BeforeAgent" && !isOurNotice(e.Prompt) {
 			s.Hops = hops{}
 		}
 		// No hook tells of an approval or of Esc, so in a turn the activity is not known.
 		if e.Name == "SessionStart" || e.Name == "AfterAgent" && notice == "" {
-			s.setActivity(inbox.Idle)
+			s.setActivity(store.Idle)
 		} else {
 			s.setActivity("")
 		}

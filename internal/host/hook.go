@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"sidedoor/internal/asks"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -161,7 +160,7 @@ func unreadNotice(l *lane.Lane, event Event) (string, error) {
 func lastWord(l *lane.Lane, event Event) (string, error) {
 	notice, err := unreadNotice(l, event)
 	if notice == "" && event.Subagent == "" && event.Status != "aborted" {
-		notice = asks.Remind(l)
+		notice = l.Remind()
 	}
 	return notice, err
 }

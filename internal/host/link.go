@@ -53,7 +53,7 @@ func (c Client) host() Host {
 
 // Limits are what a server must allow for in its host.
 type Limits struct {
-	// Result is the most that a tool's result may cost, by lane.Cost, to reach the model whole.
+	// Result is the most that a tool's result may cost, by mailbox.Cost, to reach the model whole.
 	Result int
 	// CancelsResults is set if the host cancels each call once it has the result.
 	CancelsResults bool

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync"
 
-	"sidedoor/inbox"
 	"sidedoor/internal/errlog"
 	"sidedoor/internal/frame"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -62,7 +62,7 @@ func (h Host) Follow(l *lane.Lane, only string, in io.Reader, out io.Writer) err
 	go func() { stop(f.listen(in)) }()
 	err = watcher.Follow(ctx, func(bool) error { return f.ring() })
 	if only != "" { // the conversation is closed, whatever it was doing
-		_ = f.visit(func(s *session) { s.hearReport(l, report{What: doing, Conversation: only, Activity: inbox.Idle}) })
+		_ = f.visit(func(s *session) { s.hearReport(l, report{What: doing, Conversation: only, Activity: store.Idle}) })
 	}
 	if err = errors.Join(context.Cause(ctx), err); errors.Is(err, io.EOF) {
 		return nil

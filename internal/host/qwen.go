@@ -9,8 +9,9 @@ import (
 	"runtime"
 	"strings"
 
-	"sidedoor/inbox"
 	"sidedoor/internal/errlog"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -83,7 +84,7 @@ func qwenLaunch(h Host, w Wiring, l *Launch) error {
 // qwenReports says what a hook's event means.
 func qwenReports(e Event) []report {
 	who := cmp.Or(e.Subagent, e.Session)
-	is := func(activity inbox.Activity) report {
+	is := func(activity store.Activity) report {
 		return report{What: doing, Conversation: who, Activity: activity}
 	}
 	switch e.Name {
@@ -91,22 +92,22 @@ func qwenReports(e Event) []report {
 		return []report{{What: onScreen, Conversation: who, New: e.Source == "clear"}}
 	case "UserPromptSubmit":
 		if e.Typed != "" {
-			return []report{{What: onScreen, Conversation: who}, {What: prompted, Conversation: who, Text: e.Typed}, is(inbox.Busy)}
+			return []report{{What: onScreen, Conversation: who}, {What: prompted, Conversation: who, Text: e.Typed}, is(store.Busy)}
 		}
-		return []report{is(inbox.Busy)}
+		return []report{is(store.Busy)}
 	case "PreToolUse": // which comes after any approval
-		return []report{{What: calling, Conversation: who, Tool: e.Tool}, is(inbox.Busy)}
+		return []report{{What: calling, Conversation: who, Tool: e.Tool}, is(store.Busy)}
 	case "SubagentStart":
-		return []report{is(inbox.Busy)}
+		return []report{is(store.Busy)}
 	case "PermissionRequest":
-		return []report{is(inbox.NeedsYou)}
+		return []report{is(store.NeedsYou)}
 	case "Stop", "SubagentStop":
-		return []report{is(inbox.Idle)}
+		return []report{is(store.Idle)}
 	case "StopFailure":
-		return []report{is(inbox.Failed)}
+		return []report{is(store.Failed)}
 	case "Notification":
 		if e.Notification == "idle_prompt" { // the only sign of Esc
-			return []report{{What: doing, Conversation: who, Activity: inbox.Idle, Stopped: true}}
+			return []report{{What: doing, Conversation: who, Activity: store.Idle, Stopped: true}}
 		}
 	}
 	return nil
@@ -121,7 +122,7 @@ func qwenHear(h Host, l *lane.Lane, e Event) (notice string, err error) {
 			s.hearReport(l, r)
 		}
 		if e.endsTool() && e.Subagent == "" && s.InTurn {
-			var unread lane.Unread
+			var unread mailbox.Unread
 			unread, err = waiting(l)
 			notice = s.nextNotice(l, unread)
 		}

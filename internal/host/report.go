@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"sidedoor/inbox"
-	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -20,7 +20,7 @@ type report struct {
 	Conversation string `json:"conversation"`
 
 	New      bool           `json:"new"`      // of onScreen: it knows nothing of earlier ones
-	Activity inbox.Activity `json:"activity"` // of doing
+	Activity store.Activity `json:"activity"` // of doing
 	Stopped  bool           `json:"stopped"`  // of doing: the person ended the turn
 	Tool     string         `json:"tool"`     // of calling
 	Text     string         `json:"text"`     // of prompted
@@ -38,7 +38,7 @@ const (
 type reportedSession struct {
 	Screen string `json:"screen,omitzero"` // the conversation that the person is in
 	// Working has the conversations that are not idle, subagents among them.
-	Working map[string]inbox.Activity `json:"working,omitzero"`
+	Working map[string]store.Activity `json:"working,omitzero"`
 	// Calls are those of check_inbox that the server has yet to get. Nothing in a call says whose it is.
 	Calls []call `json:"calls,omitzero"`
 	// AtWork is set from when the agent calls a tool that is not ours. A notice can then join its turn.
@@ -57,9 +57,9 @@ type call struct {
 }
 
 type notified struct {
-	Newest lane.Arrival `json:"newest"`
-	Count  int          `json:"count"`
-	InTurn bool         `json:"in_turn,omitzero"` // and not yet acted on
+	Newest mailbox.Arrival `json:"newest"`
+	Count  int             `json:"count"`
+	InTurn bool            `json:"in_turn,omitzero"` // and not yet acted on
 }
 
 const (
@@ -80,7 +80,7 @@ func (s *session) hearReport(l *lane.Lane, r report) {
 		}
 		s.Screen, s.AtWork = r.Conversation, s.AtWork && own
 		if r.New {
-			asks.BringBack(l)
+			l.Redeliver()
 		}
 	case doing:
 		s.hearActivity(r)
@@ -97,7 +97,7 @@ func (s *session) hearReport(l *lane.Lane, r report) {
 func (s *session) hearTool(r report) {
 	own := r.Conversation == s.Screen
 	if !own { // it may have been taken for stopped
-		s.hearActivity(report{Conversation: r.Conversation, Activity: inbox.Busy})
+		s.hearActivity(report{Conversation: r.Conversation, Activity: store.Busy})
 		s.sumUp()
 	}
 	switch {
@@ -115,27 +115,27 @@ func (s *session) hearTool(r report) {
 
 func (s *session) hearActivity(r report) {
 	own, before := r.Conversation == s.Screen, s.Working[r.Conversation]
-	if r.Activity == inbox.Idle && (before == "" || before == inbox.Failed) { // a failure lasts until the next turn
+	if r.Activity == store.Idle && (before == "" || before == store.Failed) { // a failure lasts until the next turn
 		return
 	}
 	// Esc stops subagents too, with no word of it. One that goes on shows so at its next step.
-	othersStop := own && r.Stopped && r.Activity == inbox.Idle
+	othersStop := own && r.Stopped && r.Activity == store.Idle
 	s.Working = maps.Clone(s.Working) // so that visit sees the change
-	maps.DeleteFunc(s.Working, func(conversation string, activity inbox.Activity) bool {
-		return conversation == r.Conversation || conversation != s.Screen && (othersStop || activity == inbox.Failed)
+	maps.DeleteFunc(s.Working, func(conversation string, activity store.Activity) bool {
+		return conversation == r.Conversation || conversation != s.Screen && (othersStop || activity == store.Failed)
 	})
-	if r.Activity != inbox.Idle {
+	if r.Activity != store.Idle {
 		if s.Working == nil {
-			s.Working = map[string]inbox.Activity{}
+			s.Working = map[string]store.Activity{}
 		}
 		s.Working[r.Conversation] = r.Activity
 	}
 	switch {
 	case !own:
-	case r.Activity == inbox.Busy || r.Activity == inbox.NeedsYou:
+	case r.Activity == store.Busy || r.Activity == store.NeedsYou:
 		s.TurnDue = time.Time{}
 	default:
-		s.AtWork, s.Finished = false, r.Activity == inbox.Idle && !r.Stopped
+		s.AtWork, s.Finished = false, r.Activity == store.Idle && !r.Stopped
 		if s.Notified.InTurn { // the host has either kept it for the next turn, or dropped it
 			s.Notified, s.TurnDue = notified{}, time.Now().Add(wakeTime).UTC()
 		}
@@ -144,11 +144,11 @@ func (s *session) hearActivity(r report) {
 
 // sumUp makes the lane's activity of its conversations'.
 func (s *session) sumUp() {
-	overall, own := inbox.Idle, s.Working[s.Screen]
-	s.InTurn, s.Background = own == inbox.Busy || own == inbox.NeedsYou, false
+	overall, own := store.Idle, s.Working[s.Screen]
+	s.InTurn, s.Background = own == store.Busy || own == store.NeedsYou, false
 	for conversation, activity := range s.Working {
-		s.Background = s.Background || conversation != s.Screen && activity != inbox.Failed
-		if activity == inbox.NeedsYou || conversation == s.Screen && overall != inbox.NeedsYou {
+		s.Background = s.Background || conversation != s.Screen && activity != store.Failed
+		if activity == store.NeedsYou || conversation == s.Screen && overall != store.NeedsYou {
 			overall = activity
 		}
 	}
@@ -160,10 +160,10 @@ func (s *session) freshCalls() []call {
 }
 
 // nextNotice returns what the agent should be told now, if anything.
-func (s *session) nextNotice(l *lane.Lane, unread lane.Unread) (notice string) {
+func (s *session) nextNotice(l *lane.Lane, unread mailbox.Unread) (notice string) {
 	last := s.Notified
 	switch {
-	case s.Holder == "", s.Activity == "", s.Working[s.Screen] == inbox.NeedsYou, s.InTurn && (!s.AtWork || last.InTurn):
+	case s.SessionID == "", s.Activity == "", s.Working[s.Screen] == store.NeedsYou, s.InTurn && (!s.AtWork || last.InTurn):
 		return ""
 	case !s.InTurn && time.Now().Before(s.TurnDue) && time.Until(s.TurnDue) <= wakeTime:
 		return ""
@@ -173,7 +173,7 @@ func (s *session) nextNotice(l *lane.Lane, unread lane.Unread) (notice string) {
 	case count > 0 && (unread.Newest != last.Newest || count != last.Count && !s.InTurn):
 		notice = unread.Notice()
 	case s.Finished && !s.InTurn:
-		notice = asks.Remind(l)
+		notice = l.Remind()
 	}
 	s.Finished = false
 	if notice != "" {

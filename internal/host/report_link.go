@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -21,7 +21,7 @@ type reportedLink struct {
 	conversation string
 	// deaf is why nothing wakes the lane, for as long as nothing has reported.
 	deaf   string
-	remedy inbox.Remedy
+	remedy store.Remedy
 	bound  bool
 }
 
@@ -32,7 +32,7 @@ func (h Host) visitor(l *lane.Lane) visitor {
 }
 
 func newReportedLink(h Host, base plain, l *lane.Lane) *reportedLink {
-	return &reportedLink{plain: base, visitor: h.visitor(l), deaf: notRun, remedy: inbox.Relaunch}
+	return &reportedLink{plain: base, visitor: h.visitor(l), deaf: notRun, remedy: store.Relaunch}
 }
 
 func reportedConnect(_ context.Context, h Host, base plain, l *lane.Lane, _ Client) Link {

@@ -5,19 +5,20 @@ import (
 	"strings"
 	"time"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
 // A session is what a lane's hooks and servers tell each other, in its session file.
 type session struct {
-	inbox.Presence
+	store.Presence
 	// Instance tells one running host from another that shares its lane.
 	Instance string `json:"instance,omitzero"`
 	// InTurn is set while the agent's own turn goes on, when hooks can reach it.
 	InTurn bool `json:"busy"`
 	// Announced is the newest mail of which the agent has had a notice.
-	Announced lane.Arrival `json:"announced,omitzero"`
+	Announced mailbox.Arrival `json:"announced,omitzero"`
 
 	// Hooked is set once a hook or a plugin has spoken: then work is told of, and a post gets its receipt.
 	Hooked bool `json:"hooked,omitzero"`
@@ -28,7 +29,7 @@ type session struct {
 	reportedSession
 }
 
-func (s *session) setActivity(activity inbox.Activity) {
+func (s *session) setActivity(activity store.Activity) {
 	if s.Activity != activity {
 		s.Activity, s.Since = activity, time.Now().UTC()
 	}
@@ -73,37 +74,31 @@ type visitor struct {
 // change still runs, so that a full disk silences no lane.
 func (v visitor) visit(change func(*session)) error {
 	box := v.lane.Box()
-	lock, err := box.Session().Lock()
-	if err == nil {
-		defer lock.Release()
-	}
-	s := loadSession(box)
-	before, holder := s, holderOf(box)
-	if s.Host != v.host || v.instance != "" && s.Instance != v.instance || v.instance == "" && s.Holder != holder {
-		if !v.owner && holder != "" && s.Holder == holder && (s.Host != v.host || s.Instance != "") {
-			return nil
+	return store.Session[session](box).Update(func(s *session, _ error) error {
+		before, holder := *s, holderOf(box)
+		if s.Host != v.host || v.instance != "" && s.Instance != v.instance || v.instance == "" && s.SessionID != holder {
+			if !v.owner && holder != "" && s.SessionID == holder && (s.Host != v.host || s.Instance != "") {
+				return store.ErrUnchanged
+			}
+			*s = session{Host: v.host, Instance: v.instance}
 		}
-		s = session{Host: v.host, Instance: v.instance}
-	}
-	s.Holder = holder
-	change(&s)
-	if err != nil || reflect.DeepEqual(s, before) {
-		return err
-	}
-	return box.Session().Save(s)
+		s.SessionID = holder
+		if change(s); reflect.DeepEqual(*s, before) {
+			return store.ErrUnchanged
+		}
+		return nil
+	})
 }
 
-func loadSession(box inbox.Box) (s session) {
-	if !box.Session().Load(&s) {
-		return session{}
-	}
+func loadSession(box store.Box) session {
+	s, _ := store.Session[session](box).Load()
 	return s
 }
 
 // holderOf returns "" for a lane that is not live.
-func holderOf(box inbox.Box) string {
+func holderOf(box store.Box) string {
 	if card, _ := box.Card(); card != nil && box.Live() {
-		return card.Holder()
+		return card.SessionID()
 	}
 	return ""
 }

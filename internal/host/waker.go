@@ -9,6 +9,7 @@ import (
 	"sidedoor/internal/asks"
 	"sidedoor/internal/errlog"
 	"sidedoor/internal/frame"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/webhook"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -26,7 +27,7 @@ type waker struct {
 }
 
 // A wakeFunc tries to wake a host. If it cannot yet, it says when to try again.
-type wakeFunc func(unread lane.Unread, reminder bool) (again time.Duration, err error)
+type wakeFunc func(unread mailbox.Unread, reminder bool) (again time.Duration, err error)
 
 func newWaker(l *lane.Lane) *waker { return &waker{lane: l, poked: make(chan struct{}, 1)} }
 
@@ -46,7 +47,7 @@ func (w *waker) poke() {
 }
 
 func (w *waker) run(ctx context.Context, wake wakeFunc) {
-	var wokenFor lane.Unread
+	var wokenFor mailbox.Unread
 	var retry <-chan time.Time
 	var waking errlog.Step
 	for {
@@ -63,7 +64,7 @@ func (w *waker) run(ctx context.Context, wake wakeFunc) {
 			var again time.Duration
 			again, err = wake(unread, reminder)
 			if again > 0 {
-				retry, unread = time.After(again), lane.Unread{}
+				retry, unread = time.After(again), mailbox.Unread{}
 			}
 			wokenFor = unread
 		}
@@ -76,24 +77,24 @@ const maxCarried = 8 << 10
 
 // waiting returns what a lane should be woken for: its unread mail, unless all of
 // that is quiet, and the notices of its stalled asks.
-func waiting(l *lane.Lane) (lane.Unread, error) {
+func waiting(l *lane.Lane) (mailbox.Unread, error) {
 	unread, err := l.Unread()
 	if !unread.Wakes() {
-		unread = lane.Unread{}
+		unread = mailbox.Unread{}
 	}
-	notices, serial := asks.Untold(l)
+	notices, serial := l.Untold()
 	unread.Count, unread.Newest.Notices = unread.Count+notices, serial
 	return unread, err
 }
 
-func sameMail(a, b lane.Unread) bool {
+func sameMail(a, b mailbox.Unread) bool {
 	return a.Newest == b.Newest && a.Count-a.Quiet == b.Count-b.Quiet
 }
 
 // A parcel is a page of mail, framed for a wake-up to carry.
 type parcel struct {
-	Offer lane.Offer `json:"offer"`
-	Hops  int        `json:"hops"`
+	Offer mailbox.Offer `json:"offer"`
+	Hops  int           `json:"hops"`
 
 	mark, text string
 	// fromPeers is set if every message is from a lane. Anyone may have written the others.
@@ -103,11 +104,11 @@ type parcel struct {
 // pack returns the unread mail, and false if it must be announced instead.
 func pack(l *lane.Lane) (p parcel, ok bool) {
 	page, offer, err := l.Offer()
-	if notices, _ := asks.Untold(l); err != nil || len(page.Messages) == 0 || notices > 0 {
+	if notices, _ := l.Untold(); err != nil || len(page.Messages) == 0 || notices > 0 {
 		return p, false
 	}
 	p = parcel{Offer: offer, Hops: asks.HopsOf(page.Messages), mark: inbox.NewID(), fromPeers: true}
-	p.text = frame.Page(page, p.mark, false) + asks.StandingOf(l).Text()
+	p.text = frame.Page(page, p.mark, false) + page.Standing
 	for _, message := range page.Messages {
 		p.fromPeers = p.fromPeers && inbox.IsName(message.From()) && message.From() != string(webhook.Sender)
 	}

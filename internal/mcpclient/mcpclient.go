@@ -54,6 +54,7 @@ type Send struct {
 	Meta    jsontext.Value `json:"meta,omitzero"`
 	ReplyTo string         `json:"reply_to,omitzero"`
 	Kind    string         `json:"kind,omitzero"`
+	Any     bool           `json:"any,omitzero"`
 }
 
 // Check holds the arguments of check_inbox.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/problem"
 )
 
 // subdir stands in git's common directory, so that all worktrees share
@@ -29,7 +31,7 @@ func Init() (inbox.Folder, error) {
 		return "", ErrNoProject
 	}
 	folder := inbox.Folder(filepath.Join(dirs[len(dirs)-1], subdir))
-	return folder, folder.Create()
+	return folder, disk.Explain(os.MkdirAll(string(folder), 0o700))
 }
 
 // Folder finds the folder that Init made.
@@ -68,7 +70,7 @@ func Split() error {
 	if len(folders) < 2 {
 		return nil
 	}
-	return inbox.Problemf("end the lanes in the second, read their mail, and remove that folder",
+	return problem.New("end the lanes in the second, read their mail, and remove that folder",
 		"this project has two folders, and lanes in one cannot reach the other: %s and %s", folders[0], folders[1])
 }
 
@@ -84,7 +86,7 @@ func gitDirs() (dirs []string) {
 		dotGit := filepath.Join(dir, ".git")
 		info, err := os.Stat(dotGit)
 		switch {
-		case err != nil || inbox.Folder(dir).Planted(info):
+		case err != nil || disk.IsPlanted(dir, info):
 		case info.IsDir():
 			return append(dirs, dotGit)
 		case info.Mode().IsRegular():

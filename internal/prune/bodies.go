@@ -5,18 +5,20 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
 // A spentBody is one that no unread message points to.
 type spentBody struct {
-	inbox.Body
+	store.Body
 	since time.Time
 }
 
 // spentBodies returns them oldest first. It goes by each body's message, since
 // a running lane keeps the files' own times fresh.
-func spentBodies(files inbox.Files, bodies []inbox.Body) (spent []spentBody, err error) {
+func spentBodies(files store.Files, bodies []store.Body) (spent []spentBody, err error) {
 	if len(bodies) == 0 {
 		return nil, nil
 	}
@@ -29,14 +31,14 @@ func spentBodies(files inbox.Files, bodies []inbox.Body) (spent []spentBody, err
 		messages[body.ID] = message{}
 	}
 	for _, box := range files.Inboxes() {
-		m, err := lane.Open(box)
+		m, err := mailbox.Open(box)
 		if err != nil {
 			return nil, err
 		}
-		_, err = m.Scan(inbox.Cursor{}, func(e lane.Entry) bool {
+		_, err = m.Scan(inbox.Cursor{}, func(e mailbox.Entry) bool {
 			if earlier, has := messages[e.ID]; has {
 				// A blocked message can yet be read, until its inbox is set aside.
-				unread := e.Delivery != lane.Read && box.SetAside.IsZero()
+				unread := e.Delivery != mailbox.Read && !box.IsOld()
 				messages[e.ID] = message{true, earlier.unread || unread, e.Message.Time()}
 			}
 			return true
@@ -58,10 +60,10 @@ func spentBodies(files inbox.Files, bodies []inbox.Body) (spent []spentBody, err
 	return spent, nil
 }
 
-func removeBodies(files inbox.Files, keep time.Duration) (removed int, err error) {
+func removeBodies(files store.Files, keep time.Duration) (removed int, err error) {
 	spent, err := spentBodies(files, files.Bodies())
 	for err == nil && removed < len(spent) && time.Since(spent[removed].since) >= keep {
-		if err = spent[removed].Remove(); err == nil {
+		if err = disk.Remove(spent[removed].Path); err == nil {
 			removed++
 		}
 	}
@@ -78,7 +80,7 @@ func (u Usage) within(limit Usage) bool { return u.Files <= limit.Files && u.Byt
 
 // Trim deletes the bodies of read mail, oldest first, until the rest are within
 // a limit. It returns what is left, which is more if that much is unread.
-func Trim(box inbox.Box, limit Usage) (left Usage, err error) {
+func Trim(box store.Box, limit Usage) (left Usage, err error) {
 	files, err := box.Files()
 	bodies := files.Bodies()
 	for _, body := range bodies {
@@ -89,7 +91,7 @@ func Trim(box inbox.Box, limit Usage) (left Usage, err error) {
 	}
 	spent, err := spentBodies(files, bodies)
 	for i := 0; err == nil && i < len(spent) && !left.within(limit); i++ {
-		if err = spent[i].Remove(); err == nil {
+		if err = disk.Remove(spent[i].Path); err == nil {
 			left = Usage{left.Files - 1, left.Bytes - spent[i].Size}
 		}
 	}

@@ -1,72 +1,66 @@
 package prune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
-	"sidedoor/lane"
 )
 
-// Forget removes a lane's files. It refuses a live lane and, unless forced, one
-// with unread or blocked mail or an open ask. Mail that is sent meanwhile starts a new inbox.
-func Forget(ctx context.Context, box inbox.Box, force bool) error {
-	files, err := box.Files()
-	if err != nil {
+// Forget removes a lane's files. It refuses a live lane and, unless forced, one with an open ask
+// or with mail that nobody has read. Mail that is sent meanwhile starts a new inbox.
+func Forget(ctx context.Context, box store.Box, force bool) error {
+	if err := RequireFiles(box.Folder, []inbox.Name{box.Lane}); err != nil {
 		return err
 	}
-	if files.None() {
-		return noFiles(box)
-	}
-	owed := asks.Look(box.Folder, 0).Owed(box.Lane) // as in takeSurvey
-	if len(owed) > 0 && !force && !box.Live() {
-		return fmt.Errorf("lane %s has %s open; answer or withdraw that first, or add --force", box.Lane, words.Plural(len(owed), "ask"))
-	}
-	if !force { // before the claim, which would make the lane look live
+	if !force && !box.Live() { // before the claim, which would make the lane look live
 		if err := checkUnread(box); err != nil {
 			return err
 		}
 	}
-	lock, err := box.Claim()
-	if err != nil {
-		return err
+	claim, err := box.Claim()
+	if claim == nil {
+		return cmp.Or(err, fmt.Errorf("lane %s is live; end its session, or the bridge that forwards it, then try again", box.Lane))
 	}
-	if lock == nil {
-		return fmt.Errorf("lane %s is live; end its session, or the bridge that forwards it, then try again", box.Lane)
+	defer claim.Release()
+	// To the end, or a reader's place in a new inbox would be removed with the rest.
+	reading, err := box.LockReading(ctx)
+	if err == nil {
+		defer reading.Release()
 	}
-	defer lock.Release()
-
 	if force {
-		err = box.Discard()
-	} else {
-		err = setAsideForGood(ctx, box)
+		// A full disk is a reason to forget a lane, and its askers then find that it no longer holds their asks.
+		_ = asks.Abandon(box, fmt.Sprintf("Sidedoor: lane %s was removed before it had answered.", box.Lane), func(asks.Debt) bool { return true })
+		err = disk.Remove(box.Path)
+	} else if err == nil {
+		err = setAsideForGood(box)
 	}
 	if err != nil {
 		return err
 	}
-	if files, err = box.Files(); err != nil {
+	files, err := box.Files()
+	if err != nil {
 		return err
 	}
-	if err = files.RemoveSideFiles(); err == nil || runtime.GOOS != "windows" {
-		return err
-	}
-	lock.Release() // there, a lock's file cannot be removed while it is held
-	if files, err = box.Files(); err != nil {
-		return err
-	}
-	return files.RemoveSideFiles()
+	return files.RemoveAll()
 }
 
-func checkUnread(box inbox.Box) error {
-	status := lane.StatusOf(box)
+func checkUnread(box store.Box) error {
+	if holding, _ := asks.HoldingOf(box); len(holding.Debts) > 0 {
+		return fmt.Errorf("lane %s has %s open; answer or withdraw that first, or add --force", box.Lane, words.Plural(len(holding.Debts), "ask"))
+	}
+	status := mailbox.StatusOf(box)
 	if status.Err != nil {
 		return fmt.Errorf("cannot tell whether lane %s has unread mail, so only --force removes it: %w", box.Lane, status.Err)
 	}
-	if status.Unread.Count > 0 && status.State != lane.Live {
+	if status.Unread.Count > 0 {
 		return fmt.Errorf("lane %s has %s unread; read that first, or add --force to delete it", box.Lane, status.Unread)
 	}
 	return nil
@@ -74,32 +68,31 @@ func checkUnread(box inbox.Box) error {
 
 // setAsideForGood takes the inbox out of use as prune does, so that no message
 // comes between the check and the removal.
-func setAsideForGood(ctx context.Context, box inbox.Box) error {
-	m, err := lane.Open(box)
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	if blocked := blockedIn(m); blocked != "" {
-		return fmt.Errorf("lane %s has mail that nobody has read, as %s; start it with a list that admits that, or add --force to delete it", box.Lane, blocked)
-	}
-	if _, _, found := box.Stat(); found {
-		if _, err := m.SetAside(ctx); err != nil {
-			return fmt.Errorf("lane %s was not removed: %w; add --force to delete it all the same", box.Lane, err)
+func setAsideForGood(box store.Box) error {
+	files, err := box.Files()
+	if r := (Result{}); err == nil && box.Exists() {
+		err = r.setAside(files, true, func() error {
+			switch {
+			case r.Blocked != "":
+				return fmt.Errorf("it has mail that nobody has read, as %s; start it with a list that admits that", r.Blocked)
+			case r.Skipped > 0:
+				return fmt.Errorf("it has mail that nobody has read, as %s had to be skipped; 'sidedoor doctor' says why", words.Plural(r.Skipped, "line"))
+			}
+			return nil
+		})
+		if err = cmp.Or(err, r.Left); err == nil {
+			files, err = box.Files()
 		}
 	}
-	files, err := box.Files()
-	if err != nil {
-		return err
+	removed := 0
+	if err == nil {
+		removed, err = removeOlds(files, func(store.Box) bool { return true })
 	}
-	olds := files.Inboxes()
-	olds = olds[:len(olds)-1]
-	removed, err := m.RemoveOld(olds, func(inbox.Box) bool { return true })
-	if err == nil && removed < len(olds) {
-		err = errors.New("a program still has its inbox open for writing; end that, or add --force")
+	if err == nil && removed < len(files.Olds()) {
+		err = errors.New("a program still has its inbox open for writing; end that")
 	}
 	if err != nil {
-		return fmt.Errorf("lane %s was not removed: %w", box.Lane, err)
+		return fmt.Errorf("lane %s was not removed: %w, or add --force to delete it all the same", box.Lane, err)
 	}
 	return nil
 }

@@ -7,12 +7,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
+	"slices"
 	"time"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/words"
-	"sidedoor/lane"
 )
 
 // leftoverAge is how old a file must be to be no step of a process still at work.
@@ -23,148 +28,173 @@ type Result struct {
 	Lane     inbox.Name
 	SetAside int64  // bytes
 	Blocked  string // says what the allowlist had kept back of that, if anything
+	Skipped  int    // lines of that which no reader was told of
 	Left     error  // why the inbox was left in use
 	Inboxes  int    // that were set aside earlier, and are now deleted
 	Bodies   int    // deleted
 	Err      error
 }
 
-// Lanes sets each lane's inbox aside if all of it is read, and deletes the old
-// inboxes and the read bodies that are older than keep. Each step is done for all
-// lanes at once, so that they share one survey and one listing of the folder.
+// Lanes sets each lane's inbox aside if all of it is read, and deletes the old inboxes and the
+// read bodies that are older than keep. It deletes first too, which makes room on a full disk.
 func Lanes(ctx context.Context, folder inbox.Folder, names []inbox.Name, keep time.Duration) ([]Result, error) {
-	listing, err := folder.List()
+	listing, err := store.List(folder)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Result, len(names))
-	s := takeSurvey(folder, names)
 	for i, name := range names {
-		r, box := &results[i], folder.Box(name)
-		r.Lane = name
-		if size, _, _ := box.Stat(); size == 0 || listing[name].None() {
+		r, files := &results[i], listing[name]
+		if r.Lane = name; files.None() {
 			continue
 		}
-		var m *lane.Mailbox
-		if m, r.Err = lane.Open(box); r.Err != nil {
-			continue
+		if r.Err = r.deleteOld(files, keep); r.Err == nil && files.Box.Stat().Size > 0 {
+			r.Err = r.prune(ctx, files, keep == 0)
 		}
-		if s.missed(box) {
-			s = takeSurvey(folder, names[i:])
-		}
-		r.Left = whyLeave(m, listing[name], s.Owed(name))
-		if r.Left == nil {
-			r.Blocked = blockedIn(m)
-			r.SetAside, r.Left = setAside(ctx, m)
-		}
-		m.Close()
 	}
-
-	if listing, err = folder.List(); err != nil {
+	if listing, err = store.List(folder); err != nil {
 		return results, err
 	}
-	for i, name := range names {
-		if files, r := listing[name], &results[i]; !files.None() && r.Err == nil {
-			r.Err = r.deleteOld(files, keep)
+	for i := range results {
+		if r := &results[i]; r.SetAside > 0 {
+			r.Err = r.deleteOld(listing[r.Lane], keep)
 		}
 	}
 	return results, nil
 }
 
+func (r *Result) prune(ctx context.Context, files store.Files, forGood bool) error {
+	if path := files.OthersCursor(); path != "" {
+		r.Left = fmt.Errorf("another program keeps its place in it, in %s; remove that file if the program is gone", path)
+		return nil
+	}
+	if card, _ := files.Box.Card(); card.Far() != nil {
+		r.Left = errors.New("the lane lives on another machine, and this may be the only copy of its mail")
+		return nil
+	}
+	reading, err := files.Box.LockReading(ctx)
+	if err == nil {
+		defer reading.Release()
+		err = r.setAside(files, forGood, func() error { return nil })
+	}
+	// On Windows, a file that another program holds open cannot be renamed.
+	if _, renaming := errors.AsType[*os.LinkError](err); errors.Is(err, disk.ErrBusy) || renaming && runtime.GOOS == "windows" {
+		r.Left, err = err, nil
+	}
+	if r.SetAside > 0 {
+		_ = files.Box.Create() // for watchers; any sender makes it too
+	}
+	return err
+}
+
+// setAside takes an inbox out of use, or says in Left why not. Hold LockReading for it.
+// Agree is asked once it is known what was kept back from the lane.
+func (r *Result) setAside(files store.Files, forGood bool, agree func() error) error {
+	box, isBlocked := files.Box, func(d asks.Debt) bool { return d.Delivery == mailbox.Blocked }
+	holding, err := asks.HoldingOf(box)
+	if err != nil {
+		return err
+	}
+	m, err := mailbox.Open(box)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	blocked := len(holding.Debts)
+	if open := len(slices.DeleteFunc(holding.Debts, isBlocked)); open > 0 {
+		r.Left = fmt.Errorf("it has %s open", words.Plural(open, "ask"))
+	} else if holding.Unheard > 0 {
+		r.Left = errors.New("it holds an answer that has not reached the lane; 'sidedoor doctor' says why")
+	} else if err := r.findKeptBack(m); err != nil {
+		return err
+	}
+	if r.Left != nil {
+		return nil
+	}
+	if err := agree(); err != nil {
+		return err
+	}
+	if blocked > 0 {
+		if err := asks.Abandon(box, fmt.Sprintf("Sidedoor: lane %s never saw this ask, as its allowlist blocks you, and its inbox was pruned.", box.Lane), isBlocked); err != nil {
+			return err
+		}
+	}
+	if err = m.SetAside(files.NextOld(), holding.End, forGood); errors.Is(err, mailbox.ErrUnread) {
+		r.Left = err
+		return nil
+	} else if err == nil {
+		r.SetAside = holding.End.Offset
+	}
+	return err
+}
+
+// findKeptBack looks for the lines that a wider allowlist would still deliver, and for skipped ones that nobody has heard of.
+func (r *Result) findKeptBack(m *mailbox.Mailbox) error {
+	if unread, err := m.Unread(); err != nil {
+		return err
+	} else if unread.Count > 0 {
+		r.Left = mailbox.ErrUnread
+		return nil
+	}
+	from := m.FirstUnread()
+	if m.Card != nil && (!m.Card.Allow.Open() || m.Card.Earlier != nil) {
+		from = inbox.Cursor{}
+	}
+	var tally mailbox.Tally
+	stop, err := m.Scan(from, func(e mailbox.Entry) bool {
+		if e.Delivery == mailbox.Blocked || !m.Passed(e.Offset) {
+			tally.Add(&e)
+		}
+		return true
+	})
+	if r.Blocked, r.Skipped = tally.Blocked(), tally.Skipped(); stop.Unfinished {
+		r.Left = mailbox.Unfinished(stop.Cursor)
+	}
+	return err
+}
+
 // RequireFiles refuses a name that is no lane's, as a typo would be.
 func RequireFiles(folder inbox.Folder, names []inbox.Name) error {
-	listing, err := folder.List()
+	listing, err := store.List(folder)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
 		if listing[name].None() {
-			return noFiles(folder.Box(name))
+			return noFiles(store.BoxOf(folder, name))
 		}
 	}
 	return nil
 }
 
-func noFiles(box inbox.Box) error {
+func noFiles(box store.Box) error {
 	return fmt.Errorf("lane %s has no files in %s; 'sidedoor lanes' lists those that have", box.Lane, box.Folder)
 }
 
-// A survey knows the open asks. Taking it also lets every holder see the answers
-// that it has given, before any are deleted.
-type survey struct {
-	asks.Survey
-	sizes map[inbox.Name]int64 // of the inboxes, just before
-}
-
-func takeSurvey(folder inbox.Folder, names []inbox.Name) survey {
-	sizes := map[inbox.Name]int64{}
-	for _, name := range names {
-		sizes[name], _, _ = folder.Box(name).Stat()
-	}
-	return survey{asks.Look(folder, 0), sizes}
-}
-
-// missed reports whether mail has come to a lane since the survey began.
-func (s survey) missed(box inbox.Box) bool {
-	size, _, _ := box.Stat()
-	return size != s.sizes[box.Lane]
-}
-
-func (r *Result) deleteOld(files inbox.Files, keep time.Duration) (err error) {
-	if r.Bodies, err = removeBodies(files, keep); err != nil {
+func (r *Result) deleteOld(files store.Files, keep time.Duration) error {
+	bodies, err := removeBodies(files, keep)
+	if r.Bodies += bodies; err != nil {
 		return err
 	}
-	if inboxes := files.Inboxes(); len(inboxes) > 1 {
-		var m *lane.Mailbox
-		if m, err = lane.Open(files.Box()); err != nil {
-			return err
-		}
-		defer m.Close()
-		r.Inboxes, err = m.RemoveOld(inboxes[:len(inboxes)-1], func(old inbox.Box) bool {
-			_, modified, _ := old.Stat()
-			return time.Since(old.SetAside) >= keep || time.Since(modified) >= keep
-		})
-	}
+	inboxes, err := removeOlds(files, func(old store.Box) bool {
+		return time.Since(old.SetAside) >= keep || time.Since(time.Unix(0, old.Stat().Modified)) >= keep
+	})
+	r.Inboxes += inboxes
 	return errors.Join(err, files.RemoveLeftovers(leftoverAge))
 }
 
-func whyLeave(m *lane.Mailbox, files inbox.Files, owed []asks.Debt) error {
-	if len(owed) > 0 {
-		return fmt.Errorf("it has %s open", words.Plural(len(owed), "ask"))
+func removeOlds(files store.Files, expired func(store.Box) bool) (removed int, err error) {
+	if len(files.Olds()) == 0 {
+		return 0, nil
 	}
-	if path := files.OthersCursor(); path != "" {
-		return fmt.Errorf("another program keeps its place in it, in %s; remove that file if the program is gone", path)
+	// An old inbox of format 3 may hold an answer that has yet to close its ask.
+	if _, err := asks.HoldingOf(files.Box); err != nil {
+		return 0, err
 	}
-	if m.Remote() != nil {
-		return errors.New("the lane lives on another machine, and this may be the only copy of its mail")
-	}
-	return nil
-}
-
-// blockedIn describes the lines that a wider allowlist would still deliver, or returns "".
-func blockedIn(m *lane.Mailbox) string {
-	if m.Card == nil || m.Card.Allow.Open() && m.Card.Earlier == nil {
-		return ""
-	}
-	if unread, _ := m.Unread(); unread.Count > 0 { // then the inbox stays anyway
-		return ""
-	}
-	var tally lane.SkipTally
-	_, _ = m.Scan(inbox.Cursor{}, func(e lane.Entry) bool { // whoever sets it aside meets the same error
-		if e.Delivery == lane.Blocked {
-			tally.Add(e)
-		}
-		return true
-	})
-	return tally.Blocked()
-}
-
-func setAside(ctx context.Context, m *lane.Mailbox) (size int64, left error) {
-	old, err := m.SetAside(ctx)
+	m, err := mailbox.Open(files.Box)
 	if err != nil {
 		return 0, err
 	}
-	_ = m.Box.Create() // for watchers; any sender makes it too
-	size, _, _ = old.Stat()
-	return size, nil
+	defer m.Close()
+	return m.RemoveOld(files.Olds(), expired)
 }

@@ -11,6 +11,7 @@ import (
 	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
+	"sidedoor/internal/mailbox"
 	"sidedoor/lane"
 )
 
@@ -26,7 +27,7 @@ var errLeft = errors.New("the person has moved to another conversation, which ge
 
 // A reader is what the server keeps for one conversation that calls check_inbox.
 type reader struct {
-	guest lane.Guest
+	guest mailbox.Guest
 	parts parts
 }
 
@@ -46,7 +47,10 @@ type check struct {
 // checkInbox answers from a goroutine, so that pings, sends and its own
 // cancellation are handled while it waits.
 func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller host.Caller) error {
+	unknown := args.other(map[string]bool{"target": args.Target != "", "text": args.Text.Size() > 0, "meta": args.Meta != nil, "reply_to": args.ReplyTo != "", "kind": args.Kind != "", "any": args.Any})
 	switch {
+	case unknown != nil:
+		return s.out.Reply(id, errorResult(fmt.Errorf("these arguments are unknown, so nothing was read: %.80q; the tool takes wait_seconds, last and page, and always marks mail read", unknown)))
 	case args.WaitSeconds < 0 || args.WaitSeconds > maxWaitSeconds:
 		return s.out.Reply(id, errorResult(fmt.Errorf("wait_seconds must be from 0 to %d; call again to wait longer", maxWaitSeconds)))
 	case args.Last < 0 || args.Last != math.Trunc(args.Last):
@@ -61,13 +65,14 @@ func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller host.Caller) e
 		HoldAfter: holdAfter,
 		Last:      int(min(args.Last, math.MaxInt32)),
 		OnePage:   true,
+		Standing:  true,
 		PageSize:  s.limits.Result - afterMail,
 	}}
 	if caller.Guest {
 		c.options.Guest = &c.guest
 	} else {
 		c.options.Until = func() bool {
-			notices, _ := asks.Untold(s.Lane)
+			notices, _ := s.Lane.Untold()
 			return notices > 0
 		}
 	}
@@ -133,13 +138,8 @@ func (c *check) deliver(page lane.Page) error {
 	case again:
 		return c.answer(textResult(text))
 	}
-	standing := asks.StandingOf(c.Lane)
 	c.link.Took(asks.HopsOf(page.Messages)) // before the agent can answer
-	err := c.answer(textResult(text + withinSize(standing.Text(), afterMail)))
-	if err == nil {
-		standing.Told()
-	}
-	return err
+	return c.answer(textResult(text + withinSize(page.Standing, afterMail)))
 }
 
 func (c *check) nextPage() string {

@@ -30,8 +30,9 @@ const sendTool = `{
 			"target": {"type": "string", "description": "A lane, several as a,b or * for all agents"},
 			"text": {"type": "string", "description": "The message. Send large files by path"},
 			"meta": {"type": "object", "description": "Extra keys of your own"},
-			"kind": {"type": "string", "enum": ["ask", "fyi", "cancel"], "description": "ask: you need work or an answer; each target owes one. fyi: can wait; wakes nobody, closes no ask. cancel: withdraw your ask. Omit for an answer or urgent news"},
-			"reply_to": {"type": "string", "description": "The id of the message that you answer, pass on or cancel"}
+			"kind": {"type": "string", "enum": ["ask", "answer", "decline", "fyi", "cancel"], "description": "ask: work or a question; the target owes an answer. answer: the result of an ask. decline: you cannot do it. fyi: progress or news; wakes nobody. cancel: withdraw your ask"},
+			"reply_to": {"type": "string", "description": "The id of the ask or message that this is about"},
+			"any": {"type": "boolean", "description": "Ask only the freest of the targets"}
 		},
 		"required": ["target", "text"]
 	},

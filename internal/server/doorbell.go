@@ -1,9 +1,8 @@
 package server
 
 import (
-	"sidedoor/internal/asks"
 	"sidedoor/internal/jsonrpc"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
 	"sidedoor/sanitize"
 )
 
@@ -24,15 +23,8 @@ func (s *server) Listening() error {
 		s.backlog = false
 		s.useThreads(1)
 	}
-	defer s.link.Poll()
-	if !s.session.Owns() {
-		s.watch = nil
-		return nil
-	}
-	if s.watch == nil {
-		s.watch = asks.NewWatch(s.Lane)
-	}
-	return s.watch.Poll(s.Push)
+	s.link.Poll()
+	return nil
 }
 
 // Push writes doorbells to the host.
@@ -40,16 +32,13 @@ func (s *server) Push(bells []sanitize.Doorbell) error {
 	if s.orphaned() {
 		return errOrphaned
 	}
-	if len(bells) >= lane.LongBatch && !s.backlog {
+	if len(bells) >= mailbox.LongBatch && !s.backlog {
 		s.backlog = true
 		s.useThreads(2)
 	}
 	err := jsonrpc.Notify(s.out, "notifications/claude/channel", bells)
 	if err == nil {
 		s.link.Rang(bells[0].Kind)
-	}
-	if s.watch != nil && bells[0].Kind != sanitize.Stall {
-		s.watch.Rang()
 	}
 	return err
 }

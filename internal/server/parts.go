@@ -9,6 +9,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/frame"
+	"sidedoor/internal/mailbox"
 	"sidedoor/lane"
 )
 
@@ -42,7 +43,7 @@ func (p *parts) next(page lane.Page, size, last int) (text string, more bool) {
 	if !p.goesOn(last) || p.of != identity(page.Messages[0]) {
 		p.mark, p.texts, p.given = inbox.NewID(), nil, 0
 		text := frame.Page(page, p.mark, last > 0)
-		if lane.Cost(text) <= size {
+		if mailbox.Cost(text) <= size {
 			return text, false
 		}
 		p.of, p.last, p.texts = identity(page.Messages[0]), last, frame.Split(text, size)

@@ -4,7 +4,6 @@ import (
 	"encoding/json/jsontext"
 	"slices"
 
-	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 )
@@ -70,9 +69,6 @@ func (s *server) handle(req request) error {
 func (s *server) initialize(req request) error {
 	first := s.session != nil && !s.greeted
 	if first {
-		if s.session.Owns() {
-			s.watch = asks.NewWatch(s.Lane)
-		}
 		client := host.Client{Name: req.Params.Client.Name, Version: req.Params.Client.Version, Stdin: s.In}
 		s.link, s.limits, s.greeted = host.Connect(s.open, s.Lane, s.session, client), host.LimitsOf(client), true
 	}

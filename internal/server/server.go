@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
@@ -44,8 +43,6 @@ type server struct {
 	link    host.Link
 	limits  host.Limits
 	readers map[host.Caller]*reader
-	sender  asks.Sender
-	watch   *asks.Watch // nil for a guest; once ringing has begun, it is the ringer's
 
 	parent      int
 	parentCheck *time.Ticker
@@ -82,7 +79,6 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer s.parentCheck.Stop()
 	s.useThreads(1)
-	s.sender.Lane = o.Lane
 	s.link = host.Plain(nil)
 	if o.Lane.Receives() {
 		if s.session, err = o.Lane.Join(); err != nil {

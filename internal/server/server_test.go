@@ -16,7 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/server"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -62,11 +64,11 @@ func (h *host) say(lines ...string) {
 	synctest.Wait()
 }
 
-func (h *host) delivery() (d lane.Delivery) {
-	m, err := h.lane.Mailbox()
+func (h *host) delivery() (d mailbox.Delivery) {
+	m, err := mailbox.Open(h.lane.Box())
 	require.NoError(h, err)
 	defer m.Close()
-	_, err = m.Scan(inbox.Cursor{}, func(e lane.Entry) bool {
+	_, err = m.Scan(inbox.Cursor{}, func(e mailbox.Entry) bool {
 		d = e.Delivery
 		return false
 	})
@@ -89,7 +91,7 @@ func TestACleanStopRepeatsNothing(t *testing.T) {
 		require.Contains(t, <-h.lines, "claude/channel")
 		h.signal() // while the server is still in that write
 		<-h.exited
-		assert.Equal(t, lane.Rung, h.delivery())
+		assert.Equal(t, mailbox.Rung, h.delivery())
 	})
 }
 
@@ -107,7 +109,7 @@ func TestAStopDoesNotWaitForAHostThatIsNotReading(t *testing.T) {
 // holdUp makes each send to these lanes take a second.
 func (h *host) holdUp(names ...inbox.Name) {
 	for _, name := range names {
-		lock := flock.New(h.lane.Folder.Box(name).Path)
+		lock := flock.New(store.BoxOf(h.lane.Folder, name).Path)
 		require.NoError(h, lock.Lock())
 		h.Cleanup(func() { _ = lock.Close() })
 	}
@@ -131,15 +133,15 @@ func TestACancellationThatCrossedItsResultPutsTheMailBack(t *testing.T) {
 			h.say(check)
 			require.Contains(t, <-h.lines, "1 message")
 			time.Sleep(20 * time.Millisecond)
-			require.Equal(t, lane.Read, h.delivery())
+			require.Equal(t, mailbox.Read, h.delivery())
 			then(h)
-			assert.Equal(t, lane.Waiting, h.delivery(), name)
+			assert.Equal(t, mailbox.Waiting, h.delivery(), name)
 		})
 	}
 }
 
 func TestALateCancellationIsNotBelieved(t *testing.T) {
-	for after, want := range map[time.Duration]lane.Delivery{900 * time.Millisecond: lane.Waiting, 1100 * time.Millisecond: lane.Read} {
+	for after, want := range map[time.Duration]mailbox.Delivery{900 * time.Millisecond: mailbox.Waiting, 1100 * time.Millisecond: mailbox.Read} {
 		synctest.Test(t, func(t *testing.T) {
 			h := serve(t, 0)
 			h.say(check)

@@ -13,6 +13,7 @@ import (
 	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -25,6 +26,7 @@ type arguments struct {
 	Meta        inbox.Meta    `json:"meta"`
 	ReplyTo     string        `json:"reply_to"`
 	Kind        string        `json:"kind"`
+	Any         bool          `json:"any"`
 	WaitSeconds float64       `json:"wait_seconds"`
 	Last        float64       `json:"last"` // JSON has no integers: 3.0 is 3
 	// Page only makes one call differ from the last, since some hosts stop a turn that repeats a call.
@@ -79,26 +81,17 @@ func wrongType(argument string) error {
 		return errors.New(argument + ` must be a JSON object, such as {"key":"value"}`)
 	case "wait_seconds", "last", "page":
 		return errors.New(argument + " must be a number")
+	case "any":
+		return errors.New("any must be true or false")
 	}
 	return errors.New(argument + " must be a string")
 }
 
-// unknownToSend warns of the arguments that a send has ignored.
-func (a arguments) unknownToSend() string {
-	names := slices.Sorted(maps.Keys(a.Unknown))
-	if a.WaitSeconds != 0 {
-		names = append(names, "wait_seconds")
-	}
-	if a.Last != 0 {
-		names = append(names, "last")
-	}
-	if a.Page != 0 {
-		names = append(names, "page")
-	}
-	if len(names) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("These arguments are unknown, and were ignored: %.80q. The tool takes target, text, kind, reply_to and meta.", names[:min(len(names), 20)])
+// other returns the first few arguments that no tool takes, or that were given though they are another tool's.
+func (a arguments) other(given map[string]bool) []string {
+	maps.DeleteFunc(given, func(_ string, is bool) bool { return !is })
+	names := slices.AppendSeq(slices.Sorted(maps.Keys(a.Unknown)), maps.Keys(given))
+	return names[:min(len(names), 20)]
 }
 
 type severalResult struct {
@@ -122,18 +115,22 @@ func (s *server) send(args arguments) toolResult {
 	if s.Lane.Name == lane.Human {
 		hops = 0
 	}
-	receipts, err := s.sender.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: kind}, hops)
+	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: kind, Any: args.Any, Explicit: true, Hops: hops})
 	if err != nil {
 		return errorResult(err)
 	}
-	if warning := args.unknownToSend(); warning != "" {
+	if names := args.other(map[string]bool{"wait_seconds": args.WaitSeconds != 0, "last": args.Last != 0, "page": args.Page != 0}); names != nil {
+		warning := fmt.Sprintf("These arguments are unknown, and were ignored: %.80q. The tool takes target, text, kind, reply_to, any and meta.", names)
 		for i := range receipts {
 			receipts[i].Warning = strings.TrimSpace(receipts[i].Warning + " " + warning)
 		}
 	}
 	failed := slices.ContainsFunc(receipts, func(r lane.Receipt) bool { return !r.OK })
 	var body any = &receipts[0]
-	if strings.ContainsAny(args.Target, ",*") { // written as a list, however many lanes that came to
+	if strings.ContainsAny(args.Target, ",*") && !args.Any { // written as a list, however many lanes that came to
+		for i := range receipts {
+			receipts[i].Inbox, receipts[i].From = "", "" // which no model needs
+		}
 		body = severalResult{!failed, receipts}
 	} else if failed {
 		return errorResult(errors.New(receipts[0].Error))
@@ -148,7 +145,7 @@ func (s *server) send(args arguments) toolResult {
 }
 
 func (s *server) listLanes(caller host.Caller) toolResult {
-	roster, err := lane.Roster(s.Lane.Folder)
+	roster, err := mailbox.Roster(s.Lane.Folder)
 	if err != nil {
 		return errorResult(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 const (
@@ -15,6 +16,13 @@ const (
 	againEvery = time.Second
 )
 
+type stats struct {
+	name    inbox.Name
+	mail    [4]store.Stat
+	session [2]store.Stat
+	live    bool
+}
+
 // Changes calls step now, soon after anything changes in a folder, and each second,
 // until ctx ends or step fails. The version changes whenever the mail may have.
 func Changes(ctx context.Context, folder inbox.Folder, step func(version uint64) error) error {
@@ -22,20 +30,17 @@ func Changes(ctx context.Context, folder inbox.Folder, step func(version uint64)
 	var last uint64
 	for {
 		start := time.Now()
-		names, _ := folder.CachedLanes() // step meets the error
-		var mail, all maphash.Hash
-		mail.SetSeed(seed)
-		all.SetSeed(seed)
-		for _, name := range names {
-			ofMail, ofSession := folder.Box(name).Fingerprint()
-			maphash.WriteComparable(&mail, ofMail)
-			maphash.WriteComparable(&all, ofSession)
+		var mail, all uint64
+		for name, files := range store.RecentList(folder) {
+			ofMail, ofSession := files.Box.Stats()
+			mail += maphash.Comparable(seed, stats{name: name, mail: ofMail})
+			all += maphash.Comparable(seed, stats{name, ofMail, ofSession, files.Box.Live()})
 		}
-		if now := all.Sum64() ^ mail.Sum64(); now != last || start.Sub(stepped) >= againEvery {
-			if err := step(mail.Sum64()); err != nil {
+		if all != last || start.Sub(stepped) >= againEvery {
+			if err := step(mail); err != nil {
 				return err
 			}
-			last, stepped = now, start
+			last, stepped = all, start
 		}
 		select {
 		case <-ctx.Done():

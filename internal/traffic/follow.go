@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,9 +9,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
 	"sidedoor/internal/errlog"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/tailer"
 )
 
@@ -37,7 +38,7 @@ func follow(ctx context.Context, f *filter, searches map[inbox.Name]*search) err
 	}()
 	err := watcher.Follow(ctx, func(polled bool) error {
 		if polled || lanes == nil {
-			listing, err := f.Folder.List()
+			listing, err := store.List(f.Folder)
 			if err != nil {
 				return err
 			}
@@ -45,8 +46,8 @@ func follow(ctx context.Context, f *filter, searches map[inbox.Name]*search) err
 				if searches[name] == nil {
 					searches[name] = newSearch(f, name)
 				}
-				if box := f.Folder.Box(name); !have[name] {
-					have[name], lanes = true, append(lanes, &followed{search: searches[name], tail: tailer.New(box, searches[name].end)})
+				if box := store.BoxOf(f.Folder, name); !have[name] {
+					have[name], lanes = true, append(lanes, &followed{search: searches[name], tail: tailer.New(box.Box, searches[name].end)})
 					watcher.Add(box.Path)
 				}
 			}
@@ -66,32 +67,22 @@ func follow(ctx context.Context, f *filter, searches map[inbox.Name]*search) err
 
 // drain returns only the errors that end the whole log.
 func (f *followed) drain(ctx context.Context, polled bool) (showErr error) {
-	edition := 0
-	open := func() (*lane.Mailbox, error) {
-		m, err := lane.Open(f.asks.box)
+	// look runs use on the mailbox as it stands now.
+	look := func(use func(*mailbox.Mailbox) error) error {
+		m, err := mailbox.Open(f.asks.box)
+		if err != nil {
+			return err
+		}
+		defer m.Close()
 		f.asks.open = nil
-		if err == nil {
-			edition = m.Edition()
-		}
-		return m, err
-	}
-	err := lane.Drain(ctx, f.tail, open, func(e lane.Entry) error {
-		f.asks.note(e.Message)
-		spot, sent := lane.Spot{Edition: edition, Offset: e.Offset, Size: e.Line.Size}, e.Message.Time()
-		if sent.IsZero() {
-			sent = time.Now()
-		}
-		if f.matches(f.asks.box.Lane, e) && f.inTime(sent) && (!f.Open || f.asks.isOpen(spot)) {
-			showErr = f.show(Row{Entry: e, Spot: spot})
-		}
+		showErr = use(m)
 		return showErr
+	}
+	err := f.tail.Drain(ctx, func(_ *inbox.File, batch inbox.Batch) (inbox.Cursor, error) {
+		return batch.End, look(func(m *mailbox.Mailbox) error { return f.showNew(m, batch.Lines) })
 	})
 	if err == nil && polled && len(f.shown) > 0 {
-		var m *lane.Mailbox
-		if m, err = open(); err == nil {
-			defer m.Close()
-			showErr = f.showChanges(m)
-		}
+		err = look(f.showChanges)
 	}
 	if showErr == nil && ctx.Err() == nil && f.reading.IsNew(err) {
 		f.Failed(err)
@@ -99,27 +90,56 @@ func (f *followed) drain(ctx context.Context, polled bool) (showErr error) {
 	return showErr
 }
 
+func (s *search) showNew(m *mailbox.Mailbox, lines []inbox.Line) error {
+	for _, line := range lines {
+		e := m.Entry(line)
+		s.asks.note(e.Message)
+		if s.matches(m.Box.Lane, e) && s.inTime(cmp.Or(e.Message.Time(), time.Now())) && (!s.Open || s.asks.isOpen(e.Position)) {
+			if e.Message.Kind == inbox.Ask {
+				e.Outcome = s.asks.recall(m, e.Outcome)
+			}
+			if err := s.show(Row{Entry: e}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// recall adds how an ask has ended, if it has.
+func (b *askBook) recall(m *mailbox.Mailbox, o mailbox.Outcome) mailbox.Outcome {
+	outcomes := []mailbox.Outcome{o}
+	if o.Edition == m.Edition() && !b.isOpen(o.Position) {
+		_ = m.Recall(outcomes) // settle then goes by the lines
+	}
+	return outcomes[0]
+}
+
 // keep remembers a row, without its text.
 func (s *search) keep(r Row) {
 	m := inbox.Message{ID: r.Message.ID, TS: r.Message.TS, Thread: r.Message.Thread}
 	m.Kind = r.Message.Kind
-	if m.Kind == inbox.Ask && !asks.IsAsk(r.Message) {
+	if m.Kind == inbox.Ask && !mailbox.IsAsk(r.Message) {
 		m.Kind = inbox.Plain
 	}
-	r.Entry = lane.Entry{Outcome: r.Outcome, Message: m, ID: m.ID}
+	r.Entry = mailbox.Entry{Outcome: r.Outcome, Message: m, ID: m.ID}
 	if len(s.shown) == 2*maxKept {
 		s.shown = slices.Delete(s.shown, 0, maxKept)
 	}
 	s.shown = append(s.shown, r)
 }
 
-func (s *search) showChanges(m *lane.Mailbox) error {
+func (s *search) showChanges(m *mailbox.Mailbox) error {
 	for i, was := range s.shown {
+		if was.Delivery.Closed() {
+			continue
+		}
 		now := was
-		if was.Spot.Edition == m.Edition() || was.Delivery.Unread() && m.Loss().IsZero() {
-			now.Outcome = m.Refresh(was.Outcome, was.Spot)
+		if was.Edition == m.Edition() || was.Delivery.Unread() && m.Loss().IsZero() {
+			now.Outcome = m.Refresh(was.Outcome)
 		}
 		if now.Message.Kind == inbox.Ask {
+			now.Outcome = s.asks.recall(m, now.Outcome)
 			s.asks.settle(&now)
 		}
 		if now.Delivery == was.Delivery {

@@ -10,12 +10,14 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
 // Log shows the traffic that a query matches, merged by time.
 func Log(ctx context.Context, q Query) error {
-	listing, err := q.Folder.List()
+	listing, err := store.List(q.Folder)
 	if err != nil {
 		return err
 	}
@@ -55,20 +57,20 @@ func Log(ctx context.Context, q Query) error {
 }
 
 // checkNames reports a name that can only be a slip, whatever the other filters say.
-func (q Query) checkNames(listing map[inbox.Name]inbox.Files) {
-	for _, name := range slices.Concat(q.Lanes, q.To) {
+func (q Query) checkNames(listing store.Listing) {
+	for _, name := range slices.Concat(q.Lanes, q.To, q.From) {
 		if _, has := listing[name]; !has && name != lane.Human && !hasSent(listing, name) {
 			q.Failed(fmt.Errorf("lane %s has no mail and has never run in %s; 'sidedoor lanes' lists those that have", name, q.Folder))
 		}
 	}
 }
 
-func hasSent(listing map[inbox.Name]inbox.Files, name inbox.Name) (sent bool) {
+func hasSent(listing store.Listing, name inbox.Name) (sent bool) {
 	for _, files := range listing {
 		for _, box := range slices.Backward(files.Inboxes()) {
-			if m, err := lane.Open(box); err == nil { // the search itself reports a lane that cannot be read
-				_, _ = m.Backward(func(line inbox.Line) bool {
-					sent = mayBeFrom([]inbox.Name{name}, line.Text) && m.Entry(line).From == string(name)
+			if m, err := mailbox.Open(box); err == nil { // the search itself reports a lane that cannot be read
+				_, _ = m.Backward(func(_ *mailbox.Mailbox, line inbox.Line) bool {
+					sent = line.MaySay(string(name)) && m.Entry(line).From == string(name)
 					return !sent
 				})
 				m.Close()
@@ -83,10 +85,10 @@ func hasSent(listing map[inbox.Name]inbox.Files, name inbox.Name) (sent bool) {
 
 // A mark stands for a row while rows are sorted, so that their text need not all be in memory.
 type mark struct {
-	lane.Outcome
+	mailbox.Outcome
 	search *search
-	box    *inbox.Box
-	spot   lane.Spot
+	box    *store.Box
+	isAsk  bool   // or may be
 	sum    uint64 // of the text, which is read again
 	sent   string // all that is shown of a blocked line
 	order  time.Time
@@ -107,15 +109,16 @@ type search struct {
 	// later is the time of the line after this one. A line came no later than that,
 	// which keeps the files' order, and places the lines with no time of their own.
 	later time.Time
-	shown []Row // whose changes are followed
+	next  time.Time // the order of the match after this one
+	shown []Row     // whose changes are followed
 }
 
 func newSearch(f *filter, name inbox.Name) *search {
-	return &search{filter: f, asks: askBook{box: f.Folder.Box(name), withdrawn: map[[2]string]bool{}}}
+	return &search{filter: f, asks: askBook{box: store.BoxOf(f.Folder, name), withdrawn: map[[2]string]bool{}}}
 }
 
 // last marks the last matches in a lane's inboxes, oldest first.
-func (s *search) last(ctx context.Context, inboxes []inbox.Box) (marks []mark, err error) {
+func (s *search) last(ctx context.Context, inboxes []store.Box) (marks []mark, err error) {
 	for i := len(inboxes) - 1; i >= 0 && err == nil && (len(marks) < s.Last || i == len(inboxes)-1); i-- {
 		var older []mark
 		older, err = s.lastIn(ctx, &inboxes[i], s.Last-len(marks))
@@ -125,8 +128,8 @@ func (s *search) last(ctx context.Context, inboxes []inbox.Box) (marks []mark, e
 	return marks, err
 }
 
-func (s *search) lastIn(ctx context.Context, box *inbox.Box, n int) (marks []mark, err error) {
-	m, err := lane.Open(*box)
+func (s *search) lastIn(ctx context.Context, box *store.Box, n int) (marks []mark, err error) {
+	m, err := mailbox.Open(*box)
 	if err != nil {
 		return nil, err
 	}
@@ -135,31 +138,33 @@ func (s *search) lastIn(ctx context.Context, box *inbox.Box, n int) (marks []mar
 		s.later = m.Modified()
 	}
 	if s.Open {
-		s.asks.isOpen(lane.Spot{})
+		s.asks.load()
 		n = min(n, len(s.asks.open))
 	}
 	lines := 0
-	end, err := m.Backward(func(line inbox.Line) bool {
+	end, err := m.Backward(func(_ *mailbox.Mailbox, line inbox.Line) bool {
 		lines++
 		if len(marks) == n || lines%1024 == 0 && ctx.Err() != nil {
 			return false
 		}
 		if next, ok := s.mark(m, line); ok {
 			next.box = box
-			if last := len(marks) - 1; last >= 0 && next.order.After(marks[last].order) {
-				next.order = marks[last].order
+			if !s.next.IsZero() && next.order.After(s.next) {
+				next.order = s.next
 			}
-			marks = append(marks, next)
+			marks, s.next = append(marks, next), next.order
 		}
 		return true
 	})
-	if box.SetAside.IsZero() {
+	if !box.IsOld() {
 		s.end = end
 	}
 	slices.Reverse(marks)
-	outcomes := make([]lane.Outcome, len(marks))
+	outcomes := make([]mailbox.Outcome, len(marks))
 	for i := range marks {
-		outcomes[i] = marks[i].Outcome
+		if outcomes[i] = marks[i].Outcome; marks[i].isAsk {
+			s.asks.load() // which writes down any closing that is due
+		}
 	}
 	if err == nil {
 		err = m.Recall(outcomes)
@@ -170,8 +175,8 @@ func (s *search) lastIn(ctx context.Context, box *inbox.Box, n int) (marks []mar
 	return marks, err
 }
 
-func (s *search) mark(m *lane.Mailbox, line inbox.Line) (_ mark, matches bool) {
-	spot := lane.Spot{Edition: m.Edition(), Offset: line.Offset, Size: line.Size}
+func (s *search) mark(m *mailbox.Mailbox, line inbox.Line) (_ mark, matches bool) {
+	at := m.Ref(line, "").Position
 	if bytes.Contains(line.Text, []byte(inbox.Cancel+`"`)) {
 		s.asks.note(inbox.Parse(line.Text))
 	}
@@ -180,15 +185,15 @@ func (s *search) mark(m *lane.Mailbox, line inbox.Line) (_ mark, matches bool) {
 			s.later = sent
 		}
 	}
-	if !s.inTime(s.later) || s.Open && !s.asks.isOpen(spot) || s.Spot != nil && *s.Spot != spot || !s.mayMatch(m.Box.Lane, line) {
+	if !s.inTime(s.later) || s.Open && !s.asks.isOpen(at) || s.At != nil && *s.At != at || !s.mayMatch(m.Box.Lane, line) {
 		return mark{}, false
 	}
 	e := m.Entry(line)
 	if sent := e.Message.Time(); !sent.IsZero() {
 		s.later = sent
 	}
-	next := mark{Outcome: e.Outcome, search: s, spot: spot, sum: maphash.Bytes(seed, e.Line.Text), order: s.later}
-	if e.Delivery == lane.Blocked {
+	next := mark{Outcome: e.Outcome, search: s, isAsk: e.Message.Kind == inbox.Ask, sum: maphash.Bytes(seed, line.Text), order: s.later}
+	if e.Delivery == mailbox.Blocked {
 		next.sent = e.Message.TS
 	}
 	return next, s.matches(m.Box.Lane, e)
@@ -197,10 +202,11 @@ func (s *search) mark(m *lane.Mailbox, line inbox.Line) (_ mark, matches bool) {
 // show gives a row its last touches, and shows it.
 func (s *search) show(r Row) error {
 	r.Lane = s.asks.box.Lane
-	if asks.IsAsk(r.Message) || r.Delivery == lane.Blocked {
+	if mailbox.IsAsk(r.Message) || r.Delivery == mailbox.Blocked {
+		r.key = asks.KeyOf(r.Message, r.Position)
 		s.asks.settle(&r)
 	}
-	if s.Follow && r.Delivery != lane.Skipped {
+	if s.Follow && r.Delivery != mailbox.Skipped {
 		s.keep(r)
 	}
 	return s.Show(r)
@@ -211,7 +217,7 @@ const maxOpen = 64
 
 // show reads the marked lines again, one at a time.
 func show(marks []mark) error {
-	files := map[*inbox.Box]*inbox.File{}
+	files := map[*store.Box]*inbox.File{}
 	closeAll := func() {
 		for box, file := range files {
 			file.Close()
@@ -220,8 +226,8 @@ func show(marks []mark) error {
 	}
 	defer closeAll()
 	for _, m := range marks {
-		e := lane.Entry{Outcome: m.Outcome, Message: inbox.Message{TS: m.sent}}
-		if m.Delivery != lane.Blocked && m.spot.Size > 0 {
+		e := mailbox.Entry{Outcome: m.Outcome, Message: inbox.Message{TS: m.sent}}
+		if m.Delivery != mailbox.Blocked && m.Size > 0 {
 			if files[m.box] == nil {
 				if len(files) == maxOpen {
 					closeAll()
@@ -232,18 +238,18 @@ func show(marks []mark) error {
 				}
 				files[m.box] = file
 			}
-			text, err := files[m.box].Again(m.Offset, m.spot.Size)
+			line, err := files[m.box].Again(m.Offset, m.Size)
 			if err != nil {
 				return err
 			}
-			if maphash.Bytes(seed, text) != m.sum {
+			if maphash.Bytes(seed, line.Text) != m.sum {
 				continue // the inbox was replaced meanwhile
 			}
-			e.Message = inbox.Parse(text)
+			e.Message = inbox.Parse(line.Text)
 			e.ID = e.Message.ID
 			files[m.box].Shrink()
 		}
-		if err := m.search.show(Row{Entry: e, Spot: m.spot}); err != nil {
+		if err := m.search.show(Row{Entry: e}); err != nil {
 			return err
 		}
 	}

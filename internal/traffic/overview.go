@@ -6,26 +6,28 @@ import (
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
 // An Overview says where the work stands.
 type Overview struct {
 	Folder inbox.Folder
-	Roster []lane.Status
+	Roster []mailbox.Status
 	Survey asks.Survey
 }
 
 // Look takes an overview of the folder that some settings name.
 func Look(s lane.Settings) (Overview, error) {
-	roster, err := lane.Roster(s.Folder)
+	roster, err := mailbox.Roster(s.Folder)
 	return Overview{s.Folder, roster, asks.Look(s.Folder, s.StallAfter)}, err
 }
 
 // A LaneJSON is one lane, as "lanes --json" and the board have it.
 type LaneJSON struct {
 	Lane   inbox.Name     `json:"lane"`
-	State  lane.State     `json:"state"`
+	State  mailbox.State  `json:"state"`
 	Unread int            `json:"unread"`
 	More   bool           `json:"more"`
 	Oldest time.Time      `json:"oldest,omitzero"`
@@ -36,7 +38,7 @@ type LaneJSON struct {
 	Inbox  string         `json:"inbox"`
 	Error  string         `json:"error,omitzero"`
 
-	Activity      inbox.Activity `json:"activity,omitzero"`
+	Activity      store.Activity `json:"activity,omitzero"`
 	ActivitySince time.Time      `json:"activity_since,omitzero"`
 	Deaf          string         `json:"cannot_wake,omitzero"`
 	Shell         bool           `json:"shell,omitzero"`
@@ -55,7 +57,7 @@ type DebtJSON struct {
 func (o Overview) JSON() []LaneJSON {
 	rows := make([]LaneJSON, len(o.Roster))
 	for i, s := range o.Roster {
-		row := LaneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: o.Folder.Box(s.Lane).Path}
+		row := LaneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: store.BoxOf(o.Folder, s.Lane).Path}
 		row.Activity, row.ActivitySince, row.Deaf, row.Shell = s.Presence.Activity, s.Presence.Since, s.Presence.Deaf, s.IsShell()
 		if s.Card != nil {
 			row.Allow, row.PID, row.Since = s.Card.Allow, s.Card.PID, s.Card.Since
@@ -64,7 +66,7 @@ func (o Overview) JSON() []LaneJSON {
 			}
 		}
 		for _, d := range o.Survey.Owed(s.Lane) {
-			row.Owes = append(row.Owes, DebtJSON{d.ShownID(), d.From, d.Since, d.Stalled})
+			row.Owes = append(row.Owes, DebtJSON{d.ShownID(), d.Asker(), d.Since, d.Stalled})
 		}
 		if s.Err != nil {
 			row.Error = s.Err.Error()

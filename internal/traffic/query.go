@@ -10,23 +10,19 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
-	"sidedoor/lane"
-)
-
-// The states of an ask that is closed.
-const (
-	Answered  lane.Delivery = "answered" // or handed on
-	Withdrawn lane.Delivery = "withdrawn"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
 // A Row is one line of one lane's mail.
 type Row struct {
-	lane.Entry
+	mailbox.Entry
 	Lane inbox.Name
-	Spot lane.Spot
 	Open bool // it is an ask that waits for its answer
 	// Change is set if the row was shown before, in another state. It then has no text.
 	Change bool
+
+	key store.Key // of an ask
 }
 
 // A Query says which traffic to show, and takes it. Each filter that is set must hold.
@@ -36,10 +32,10 @@ type Query struct {
 	From, To     []inbox.Name
 	Since, Until time.Time
 	Grep         string
-	Literal      bool       // Grep is no regular expression
-	Thread       string     // any id in it
-	Open         bool       // only the asks that are
-	Spot         *lane.Spot // only the line that stands there
+	Literal      bool            // Grep is no regular expression
+	Thread       string          // any id in it
+	Open         bool            // only the asks that are
+	At           *store.Position // only the line that stands there
 
 	Last   int  // how many past matches
 	Follow bool // go on with new ones, and changes, until the context ends
@@ -58,7 +54,7 @@ type filter struct {
 }
 
 // inboxes returns the lanes whose mail can match.
-func (f *filter) inboxes(listing map[inbox.Name]inbox.Files) []inbox.Name {
+func (f *filter) inboxes(listing store.Listing) []inbox.Name {
 	names := slices.Clone(f.To)
 	if len(names) == 0 {
 		for name := range listing {
@@ -71,7 +67,7 @@ func (f *filter) inboxes(listing map[inbox.Name]inbox.Files) []inbox.Name {
 
 // mayMatch rules most lines out without parsing them.
 func (f *filter) mayMatch(to inbox.Name, line inbox.Line) bool {
-	return mayBeFrom(f.From, line.Text) && (slices.Contains(f.Lanes, to) || mayBeFrom(f.Lanes, line.Text)) &&
+	return line.EscapesLetters() || mayBeFrom(f.From, line.Text) && (slices.Contains(f.Lanes, to) || mayBeFrom(f.Lanes, line.Text)) &&
 		(f.thread == nil || f.thread.mayHold(line.Text)) && (f.grep == nil || f.grep.mayMatch(line.Text))
 }
 
@@ -105,7 +101,7 @@ func anyValue(text []byte, key string, wanted func([]byte) bool) bool {
 }
 
 // matches leaves aside the times, and whether an ask is open.
-func (f *filter) matches(to inbox.Name, e lane.Entry) bool {
+func (f *filter) matches(to inbox.Name, e mailbox.Entry) bool {
 	from := inbox.Name(e.From)
 	return (len(f.From) == 0 || slices.Contains(f.From, from)) &&
 		(len(f.Lanes) == 0 || slices.Contains(f.Lanes, from) || slices.Contains(f.Lanes, to)) &&
@@ -120,26 +116,25 @@ func (f *filter) inTime(t time.Time) bool {
 
 // An askBook says how the asks to one lane stand.
 type askBook struct {
-	box       inbox.Box
-	open      map[lane.Spot]bool // nil until it is needed, and again when it may be out of date
-	same      map[sameAsk]bool   // the open ones again
-	withdrawn map[[2]string]bool // by asker and id
+	box       store.Box
+	open      map[store.Position]bool // nil until it is needed, and again when it may be out of date
+	keys      map[store.Key]bool      // of the open ones: an ask that has followed its holder here stands twice
+	withdrawn map[[2]string]bool      // by asker and id
 }
 
-// A sameAsk is what both lines of an ask share, once it has followed its holder from another machine.
-type sameAsk struct {
-	id   string
-	sent time.Time
-}
-
-func (b *askBook) isOpen(spot lane.Spot) bool {
+func (b *askBook) load() {
 	if b.open == nil {
-		b.open, b.same = map[lane.Spot]bool{}, map[sameAsk]bool{}
-		for _, ask := range asks.OpenAt(b.box) {
-			b.open[ask.Spot], b.same[sameAsk{ask.ID, ask.Since}] = true, true
+		b.open, b.keys = map[store.Position]bool{}, map[store.Key]bool{}
+		holding, _ := asks.HoldingOf(b.box) // the search itself reports a lane that cannot be read
+		for _, d := range holding.Debts {
+			b.open[d.Position], b.keys[d.Key] = b.open[d.Position] || !d.Gone, true
 		}
 	}
-	return b.open[spot]
+}
+
+func (b *askBook) isOpen(at store.Position) bool {
+	b.load()
+	return b.open[at]
 }
 
 func (b *askBook) note(m inbox.Message) {
@@ -148,14 +143,15 @@ func (b *askBook) note(m inbox.Message) {
 	}
 }
 
-// settle gives the row of an ask its state.
+// settle gives the row of an ask its state. The record does not know how one has
+// ended if its inbox was edited since, or was set aside in format 3.
 func (b *askBook) settle(r *Row) {
-	r.Open = b.isOpen(r.Spot)
-	if r.Open || b.same[sameAsk{r.ID, r.Message.Time().UTC()}] || r.Delivery == lane.Blocked || r.Delivery == lane.Skipped {
+	r.Open = b.isOpen(r.Position)
+	if r.Open || r.Delivery.Closed() || r.Delivery == mailbox.Blocked || r.Delivery == mailbox.Skipped || b.keys[r.key] {
 		return
 	}
-	r.Delivery, r.Since = Answered, (time.Time{})
+	r.Delivery, r.Since = mailbox.Answered, (time.Time{})
 	if b.withdrawn[[2]string{r.From, r.ID}] {
-		r.Delivery = Withdrawn
+		r.Delivery = mailbox.Withdrawn
 	}
 }

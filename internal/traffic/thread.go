@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
-	"sidedoor/lane"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 )
 
 // A thread is the ids of the messages that reply to each other, or were sent together.
@@ -31,7 +32,7 @@ func (t thread) anyIn(text []byte) bool {
 }
 
 // holds reports whether an entry belongs, and if so takes in the ids that it names.
-func (t thread) holds(e lane.Entry) bool {
+func (t thread) holds(e mailbox.Entry) bool {
 	ids := []string{e.ID, e.Message.ReplyTo(), e.Message.Thread}
 	if !t[ids[0]] && !t[ids[1]] && !t[ids[2]] {
 		return false
@@ -46,13 +47,13 @@ func (t thread) holds(e lane.Entry) bool {
 
 // findThread goes through all mail until it finds no more. Scripts' lines, and
 // those of format 1, name only the message that they reply to.
-func findThread(ctx context.Context, listing map[inbox.Name]inbox.Files, id string) thread {
+func findThread(ctx context.Context, listing store.Listing, id string) thread {
 	t := thread{id: true}
 	for known := 0; known < len(t) && ctx.Err() == nil; {
 		known = len(t)
 		for _, files := range listing {
 			for _, box := range files.Inboxes() {
-				if m, err := lane.Open(box); err == nil { // the search itself reports a lane that cannot be read
+				if m, err := mailbox.Open(box); err == nil { // the search itself reports a lane that cannot be read
 					t.growFrom(m)
 					m.Close()
 				}
@@ -62,9 +63,9 @@ func findThread(ctx context.Context, listing map[inbox.Name]inbox.Files, id stri
 	return t
 }
 
-func (t thread) growFrom(m *lane.Mailbox) {
-	_, _ = m.Backward(func(line inbox.Line) bool {
-		if t.mayHold(line.Text) {
+func (t thread) growFrom(m *mailbox.Mailbox) {
+	_, _ = m.Backward(func(_ *mailbox.Mailbox, line inbox.Line) bool {
+		if line.EscapesLetters() || t.mayHold(line.Text) {
 			t.holds(m.Entry(line))
 		}
 		return true

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"sidedoor/inbox"
 	"sidedoor/internal/prune"
+	"sidedoor/internal/store"
 )
 
 // maxBodies bounds a lane's body files. Their number slows all who list the folder.
@@ -16,7 +16,7 @@ var errNoRoom = fmt.Errorf("the bodies of unread mail have reached the limit of 
 
 // bodies keeps a lane's body files within maxBodies, by deleting those of read mail.
 type bodies struct {
-	box inbox.Box
+	box store.Box
 
 	mu      sync.Mutex
 	used    prune.Usage // at the last count, and since

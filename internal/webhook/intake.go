@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 // memory is how many of a lane's latest lines an intake knows, at least.
@@ -14,23 +15,23 @@ const memory = 100_000
 // It learns what is stored from the inboxes themselves: a separate record could
 // disagree with them after a crash.
 type intake struct {
-	box inbox.Box
+	box store.Box
 
 	mu           sync.Mutex
 	seed         maphash.Seed
 	newer, older map[uint64]struct{} // nil when the inbox must be read
 }
 
-// take runs store, which must append each delivery whose id it finds new. When
+// take runs put, which must append each delivery whose id it finds new. When
 // take returns nil, the ones that were not new are on disk too.
-func (in *intake) take(store func(isNew func(id string) bool) error) (err error) {
+func (in *intake) take(put func(isNew func(id string) bool) error) (err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.newer == nil {
 		err = in.load()
 	}
 	if err == nil {
-		err = store(in.add)
+		err = put(in.add)
 	}
 	if err != nil {
 		in.newer = nil // some of it may have landed
@@ -56,15 +57,17 @@ func (in *intake) load() error {
 	return err
 }
 
-func (in *intake) learn(box inbox.Box) error {
+func (in *intake) learn(box store.Box) error {
 	file, err := box.Open()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	_, err = file.Rewind(memory-len(in.older), func(line inbox.Line) bool {
+	left := memory - len(in.older)
+	_, err = file.Backward(func(line inbox.Line) bool {
 		in.older[maphash.String(in.seed, inbox.Parse(line.Text).ID)] = struct{}{}
-		return true
+		left--
+		return left > 0
 	})
 	return err
 }

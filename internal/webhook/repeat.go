@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 var errKeyUsed = errors.New("another body was stored under this Idempotency-Key or X-GitHub-Delivery, so this one was not; send it under a new key")
@@ -27,14 +28,13 @@ func (d delivery) repeats(first inbox.Message) bool {
 }
 
 // find returns the lane's latest message with an id, or nil if it has been deleted.
-func find(box inbox.Box, id string) (*inbox.Message, error) {
+func find(box store.Box, id string) (*inbox.Message, error) {
 	// The inbox in use comes first, so that one which is set aside just now is in the listing.
 	if found, err := findIn(box, id); found != nil || err != nil {
 		return found, err
 	}
 	files, err := box.Files()
-	inboxes := files.Inboxes()
-	for _, old := range slices.Backward(inboxes[:len(inboxes)-1]) {
+	for _, old := range slices.Backward(files.Olds()) {
 		if found, err := findIn(old, id); found != nil || err != nil {
 			return found, err
 		}
@@ -42,17 +42,13 @@ func find(box inbox.Box, id string) (*inbox.Message, error) {
 	return nil, err
 }
 
-func findIn(box inbox.Box, id string) (found *inbox.Message, err error) {
+func findIn(box store.Box, id string) (found *inbox.Message, err error) {
 	file, err := box.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	end, err := file.End()
-	if err != nil {
-		return nil, err
-	}
-	err = file.Backward(end, func(line inbox.Line) bool {
+	_, err = file.Backward(func(line inbox.Line) bool {
 		if bytes.Contains(line.Text, []byte(id)) {
 			if message := inbox.Parse(line.Text); message.ID == id {
 				found = &message

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 // A spool holds bodies while they arrive: a signature is known to be good only
 // at a body's end. No request waits for another, so slow strangers delay nobody.
 type spool struct {
-	box   inbox.Box
+	box   store.Box
 	limit int64
 
 	mu       sync.Mutex

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 )
 
 func TestAFullSpoolCutsOffTheUploadThatHasTakenLongest(t *testing.T) {
-	s := &spool{box: inbox.Folder(t.TempDir()).Box("dev"), limit: 250_000}
+	s := &spool{box: store.BoxOf(inbox.Folder(t.TempDir()), "dev"), limit: 250_000}
 	body := bytes.Repeat([]byte("x"), maxInMemory+100_000)
 	start := func() (finish func() error) {
 		r, w := io.Pipe()

@@ -24,6 +24,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -49,7 +50,7 @@ type Options struct {
 type handler struct {
 	Options
 	spool *spool
-	store *store
+	store *keeper
 	// large is held while a large body is in memory.
 	large sync.Mutex
 	// storing is held, shared, by each request that has proved itself.
@@ -58,13 +59,13 @@ type handler struct {
 
 // Serve answers on listener until ctx ends, then finishes the requests under way.
 func Serve(ctx context.Context, listener net.Listener, o Options) error {
-	box := o.Lane.Folder.Box(o.To)
-	h := &handler{Options: o, spool: &spool{box: box, limit: maxSpooled}, store: newStore(o.Lane, box)}
+	box := store.BoxOf(o.Lane.Folder, o.To)
+	h := &handler{Options: o, spool: &spool{box: box, limit: maxSpooled}, store: newKeeper(o.Lane, box)}
 	server := &http.Server{Handler: h, ReadTimeout: readTimeout, WriteTimeout: 3 * readTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: stdlog.New(o.Log, "", 0)}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	o.Log.Info().Stringer("address", listener.Addr()).Str("to", string(o.To)).Msg("listening")
-	var renewer lane.Renewer // the bodies must outlast a lane that is offline for days
+	var renewer store.Renewer // the bodies must outlast a lane that is offline for days
 	for ctx.Err() == nil {
 		renewer.Renew(box)
 		select {
