@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"sidedoor/inbox"
 )
@@ -57,8 +56,8 @@ func Split() error {
 			folders = append(folders, filepath.Join(gitDir, subdir))
 		}
 		_ = filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, _ fs.DirEntry, _ error) error {
-			if _, err := os.Stat(filepath.Join(path, "HEAD")); err != nil {
-				return nil //nolint:nilerr // It is no repository, but may hold some.
+			if commonDir(path) == "" {
+				return nil // it is no repository, but may hold some
 			}
 			search(path)
 			return fs.SkipDir
@@ -70,53 +69,4 @@ func Split() error {
 	}
 	return inbox.Problemf("end the lanes in the second, read their mail, and remove that folder",
 		"this project has two folders, and lanes in one cannot reach the other: %s and %s", folders[0], folders[1])
-}
-
-// gitDirs returns the common directory of the repository around the working
-// directory and, for a submodule, those of the repositories around that. It
-// reads git's files itself, since running git would double the start-up time.
-func gitDirs() (dirs []string) {
-	dir, err := filepath.Abs(".")
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	for below := ""; err == nil && dir != below; below, dir = dir, filepath.Dir(dir) {
-		dotGit := filepath.Join(dir, ".git")
-		info, err := os.Stat(dotGit)
-		switch {
-		case err != nil || inbox.Folder(dir).Planted(info):
-		case info.IsDir():
-			return append(dirs, dotGit)
-		case info.Mode().IsRegular():
-			gitDir := pointedAt(dotGit, "gitdir:")
-			if gitDir == "" {
-				continue
-			}
-			if common := pointedAt(filepath.Join(gitDir, "commondir"), ""); common != "" {
-				// A submodule's worktree can be anywhere, but its repository lies in the project's.
-				outer, _, inside := strings.Cut(common, filepath.FromSlash("/.git/"))
-				dirs = append(dirs, common)
-				if inside {
-					dirs = append(dirs, filepath.Join(outer, ".git"))
-				}
-				return dirs
-			}
-			dirs = append(dirs, gitDir)
-		}
-	}
-	return dirs
-}
-
-// pointedAt returns the path that a file holds after label, or "".
-func pointedAt(file, label string) string {
-	data, err := os.ReadFile(file)
-	path, ok := strings.CutPrefix(string(data), label)
-	if err != nil || !ok {
-		return ""
-	}
-	path = strings.TrimSpace(path)
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(filepath.Dir(file), path)
 }

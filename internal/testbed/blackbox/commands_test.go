@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", filepath.Dir(lanetest.Binary)+":"+env.Getenv("PATH"))
 			env.Setenv("LANE_INBOX_DIR", filepath.Join(env.WorkDir, "lanes"))
+			env.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(env.WorkDir)) // the temp folder may be in a repository
 			env.Setenv("TZ", "UTC")
 			return nil
 		},
