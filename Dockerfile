@@ -1,4 +1,4 @@
-ARG GO_IMAGE=golang:1.26
+ARG GO_IMAGE=golang:1.27
 
 # Go cross-compiles, so the builder runs natively whatever the target. Its steps
 # need no shell, so any image that holds the Go toolchain will do.

@@ -45,7 +45,7 @@ func NewWatcher(log zerolog.Logger) *Watcher {
 	// cannot be the one to take them. They tell of events that were lost or of
 	// a watch that had already gone, and the next poll mends both.
 	go func() {
-		for range w.notify.Errors { //nolint:revive // Taking them is the point.
+		for range w.notify.Errors {
 		}
 	}()
 	return w

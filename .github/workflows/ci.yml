@@ -18,10 +18,10 @@ jobs:
           fetch-depth: 0 # a test builds the commit of each earlier format
       - uses: actions/setup-go@v6
         with:
-          go-version: "1.26"
+          go-version: "1.27"
       - uses: actions/setup-node@v6
         with:
-          node-version: 24
+          node-version: 26
       - name: Test, as root for the namespaces
         run: sudo env "PATH=$PATH" bash .ci/run
 
@@ -36,7 +36,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-go@v6
         with:
-          go-version: "1.26"
+          go-version: "1.27"
       - name: Demo
         run: go run . demo
       - name: Test
@@ -56,7 +56,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
-          go-version: "1.26"
+          go-version: "1.27"
       - name: Publish the archives
         uses: goreleaser/goreleaser-action@v7
         with:

@@ -29,7 +29,7 @@ type arguments struct {
 	Last        float64       `json:"last"` // JSON has no integers: 3.0 is 3
 	// Page only makes one call differ from the last, since some hosts stop a turn that repeats a call.
 	Page    float64                   `json:"page"`
-	Unknown map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // It knows only encoding/json.
+	Unknown map[string]jsontext.Value `json:",embed"`
 }
 
 // A toolResult is only ever text: given structuredContent, Claude Code shows

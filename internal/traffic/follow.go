@@ -101,8 +101,7 @@ func (f *followed) drain(ctx context.Context, polled bool) (showErr error) {
 
 // keep remembers a row, without its text.
 func (s *search) keep(r Row) {
-	m := inbox.Message{ID: r.Message.ID, TS: r.Message.TS, Thread: r.Message.Thread}
-	m.Kind = r.Message.Kind
+	m := inbox.Message{ID: r.Message.ID, TS: r.Message.TS, Thread: r.Message.Thread, Kind: r.Message.Kind}
 	if m.Kind == inbox.Ask && !asks.IsAsk(r.Message) {
 		m.Kind = inbox.Plain
 	}

@@ -70,7 +70,7 @@ func holds(w lanetest.World, lane, words string) {
 func TestLogShowsTheStateAtTheFarEnd(t *testing.T) {
 	p := newPair(t, "")
 	laptop, box := p.laptop, p.box
-	box.OK("run", "test", "--allow", "arch", "--", "/bin/true")
+	box.OK("run", "test", "--allow", "arch", "--", lanetest.True)
 	p.right.Kill()
 	following := laptop.Spawn(laptop.Command("log", "-f", "--json"))
 	laptop.OK("send", "--lane", "arch", "test", "one")
@@ -87,7 +87,7 @@ func TestLogShowsTheStateAtTheFarEnd(t *testing.T) {
 	laptop.Says(&following.Output, `"state":"read"`)
 
 	test.Stop(syscall.SIGTERM)
-	box.OK("run", "test", "--allow", "*", "--", "/bin/true")
+	box.OK("run", "test", "--allow", "*", "--", lanetest.True)
 	assert.Equal(t, []string{"two", "SECRET"}, box.Read("test"))
 	box.OK("prune", "test")
 	p.right.Kill()

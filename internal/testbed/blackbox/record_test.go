@@ -45,7 +45,7 @@ func TestAReaderWithAnotherListIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "admits arch,human, but this reader's LANE_ALLOWED_SENDERS says arch")
 	assert.Equal(t, []string{"for the lane"}, dev.Check(now))
 
-	w.OK("run", "test", "--allow", "arch,human", "--", "/bin/true")
+	w.OK("run", "test", "--allow", "arch,human", "--", lanetest.True)
 	w.Append("test", line("human", "for the lane"))
 	for _, list := range []string{"arch", "*", "arch,human,ci"} {
 		result := w.With("LANE_NAME=test", "LANE_ALLOWED_SENDERS="+list).Run("", "read")

@@ -59,7 +59,7 @@ func TestAlertsSayWhatNeedsThePersonOnce(t *testing.T) {
 func TestTheLanesTableFitsNarrowAndWideTerminals(t *testing.T) {
 	w := lanetest.New(t)
 	w.Live("front-end", "LANE_ALLOWED_SENDERS=architect,reviewer,human,ci")
-	w.OK("run", "ci", "--", "/bin/true")
+	w.OK("run", "ci", "--", lanetest.True)
 	w.OK("send", "--lane", "ci", "--ask", "front-end,human", strings.Repeat("a long line\n", 30))
 	session{World: w, lane: "front-end"}.hook("PermissionRequest", "")
 	narrow, wide := onTerminal(w, 50, "NO_COLOR=1", "lanes"), onTerminal(w, 160, "NO_COLOR=1", "lanes")

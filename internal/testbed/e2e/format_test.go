@@ -87,7 +87,7 @@ func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 	dev.Hears("waiting")
 	assert.Equal(t, []string{"rung", "waiting"}, dev.Check(mcpclient.Check{}))
 	dev.Stop(syscall.SIGTERM)
-	w.OK("run", "dev", "--allow", "other", "--", "/bin/true")
+	w.OK("run", "dev", "--allow", "other", "--", lanetest.True)
 	assert.Equal(t, []string{"read", "blocked", "read", "blocked", "read"}, w.States("dev"))
 	assert.NotContains(t, w.OK("log"), "SECRET")
 

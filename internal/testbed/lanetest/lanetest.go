@@ -38,6 +38,9 @@ var Race = func() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }()
 
+// True is the path of a program that does nothing. It differs from system to system.
+var True, _ = exec.LookPath("true")
+
 // Root returns the top of the source tree.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
