@@ -1,8 +1,8 @@
 package sanitize_test
 
 import (
-	"encoding/json"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"regexp"
 	"strings"
@@ -35,8 +35,8 @@ func ring(content, id string, meta ...string) doorbell {
 	}
 	d := sanitize.Message(sanitize.NewText(content), fields, id)
 	var wire struct {
-		Content string
-		Meta    map[string]string
+		Content string            `json:"content"`
+		Meta    map[string]string `json:"meta"`
 	}
 	if err := json.Unmarshal(d.AppendJSON(nil), &wire); err != nil {
 		panic(err)
@@ -129,7 +129,7 @@ func FuzzSanitize(f *testing.F) {
 		assert.Equal(t, text, back)
 
 		n := 1 + int(copies)*10
-		quoted, err = json.Marshal(strings.Repeat(value, n))
+		quoted, err = json.Marshal(strings.Repeat(value, n), jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true))
 		require.NoError(t, err)
 		d := ring(strings.Repeat(text, n), "m1", name, string(quoted))
 		assert.LessOrEqual(t, size(d), sanitize.MaxDoorbell)
@@ -148,7 +148,7 @@ func FuzzSpelling(f *testing.F) {
 	f.Fuzz(func(t *testing.T, quoted string) {
 		var want, got string
 		value, err := sanitize.NewReader(jsontext.NewDecoder(strings.NewReader(quoted))).Value()
-		if err != nil || json.Unmarshal([]byte(quoted), &want) != nil || !value.IsString() {
+		if err != nil || json.Unmarshal([]byte(quoted), &want, jsontext.AllowInvalidUTF8(true)) != nil || !value.IsString() {
 			return
 		}
 		require.NoError(t, json.Unmarshal([]byte(value.JSON()), &got))

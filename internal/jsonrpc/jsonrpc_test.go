@@ -2,7 +2,7 @@ package jsonrpc_test
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"io"
 	"slices"
 	"strings"
@@ -107,7 +107,7 @@ func FuzzLoop(f *testing.F) {
 		}
 		require.Equal(t, lines, strings.Count(out.String(), "\n"))
 		for line := range bytes.Lines(out.Bytes()) {
-			require.True(t, json.Valid(line), "%s", line)
+			require.True(t, jsontext.Value(line).IsValid(), "%s", line)
 		}
 	})
 }

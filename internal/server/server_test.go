@@ -130,7 +130,7 @@ func TestACancellationThatCrossedItsResultPutsTheMailBack(t *testing.T) {
 			h := serve(t, 0)
 			h.say(check)
 			require.Contains(t, <-h.lines, "1 message")
-			time.Sleep(20 * time.Millisecond)
+			synctest.Sleep(20 * time.Millisecond)
 			require.Equal(t, lane.Read, h.delivery())
 			then(h)
 			assert.Equal(t, lane.Waiting, h.delivery(), name)

@@ -1,7 +1,8 @@
 package traffic
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func FuzzGrep(f *testing.F) {
 		f.Add(seed[0], seed[1])
 	}
 	f.Fuzz(func(t *testing.T, pattern, text string) {
-		line, _ := json.Marshal(map[string]string{"content": text})
+		line, _ := json.Marshal(map[string]string{"content": text}, jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true))
 		// Left out are rare spellings, such as the sign for kelvin, which stands for a K.
 		usual := (norm.NFC.IsNormalString(text) || norm.NFD.IsNormalString(text) && len(text) < 4) && !strings.ContainsAny(pattern+text, "\u212a\u017f\u0130")
 		if g := newGrep(pattern, false); g.matches(inbox.Parse(line)) && usual {

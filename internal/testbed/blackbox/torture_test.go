@@ -5,7 +5,6 @@ package blackbox
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -141,7 +140,7 @@ func TestNoAcknowledgedMessageIsLostThroughKills(t *testing.T) {
 	place, latest := map[string]int{}, map[int]int{}
 	for text := range strings.Lines(w.Text(w.Inbox("dev"))) {
 		var m struct{ Content string }
-		if json.Unmarshal([]byte(text), &m) != nil {
+		if lanetest.Decode(text, &m) != nil {
 			continue
 		}
 		var s, n int

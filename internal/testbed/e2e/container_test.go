@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"debug/elf"
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,7 +78,7 @@ func (e engine) printed(w lanetest.World, flags ...string) *exec.Cmd {
 			Args    []string
 		}
 	}
-	require.NoError(e, json.Unmarshal([]byte(w.OK(append([]string{"config", "claude", "--container", image}, flags...)...)), &file))
+	require.NoError(e, lanetest.Decode(w.OK(append([]string{"config", "claude", "--container", image}, flags...)...), &file))
 	require.Equal(e, "docker", file.MCPServers["claude-channel"].Command)
 	return e.docker(file.MCPServers["claude-channel"].Args...)
 }

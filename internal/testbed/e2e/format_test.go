@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,7 +65,7 @@ func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 				}
 			}
 		}
-		require.NoError(t, json.Unmarshal([]byte(old.OK("config", "claude", "--lane", "dev")), &settings))
+		require.NoError(t, lanetest.Decode(old.OK("config", "claude", "--lane", "dev"), &settings))
 		require.Len(t, settings.Hooks, 5)
 		for event, groups := range settings.Hooks {
 			for _, group := range groups {

@@ -3,7 +3,8 @@
 package hostlab
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
@@ -70,6 +71,9 @@ var (
 	Notice = regexp.MustCompile(`Sidedoor: \d+\+? unread`)
 )
 
+// lenient takes a request as the vendors do, even with half a character where a host cut a text.
+var lenient = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 func newModel() *Model {
 	return &Model{calls: map[string]Call{}, failed: map[string]bool{}, release: make(chan struct{})}
 }
@@ -111,8 +115,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request, answer := Request{At: time.Now(), API: apis[at].name, Body: string(body)}, apis[at].answer
-	var parts struct{ Messages, Input, Contents, Tools []json.RawMessage }
-	_ = json.Unmarshal(body, &parts)
+	var parts struct{ Messages, Input, Contents, Tools []jsontext.Value }
+	_ = json.Unmarshal(body, &parts, lenient)
 	w.Header().Set("Content-Type", "text/event-stream")
 	if len(parts.Tools) == 0 { // a side request, as for a title
 		answer(w, "side", Call{})
@@ -126,7 +130,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	unasked := false
 	for _, raw := range slices.Concat(parts.Messages, parts.Input, parts.Contents) {
 		item := Item{JSON: string(raw)}
-		_ = json.Unmarshal(raw, &item)
+		_ = json.Unmarshal(raw, &item, lenient)
 		unasked = unasked || item.Type == "function_call_output" && item.CallID == ""
 		request.Items = append(request.Items, item)
 		if item.Role == "assistant" || item.Role == "model" || item.Type == "function_call" {
@@ -195,7 +199,7 @@ const Ours = "mcp__claude-channel__"
 const Think = "think"
 
 // asOffered spells one of our tools as the request's host does.
-func asOffered(c Call, tools []json.RawMessage) Call {
+func asOffered(c Call, tools []jsontext.Value) Call {
 	if name, ours := strings.CutPrefix(c.Tool, Ours); ours {
 		spelling := regexp.MustCompile(`"name":\s*"([\w-]*claude.channel[_-]+` + name + `)"`)
 		for _, tool := range tools {

@@ -7,7 +7,8 @@ package lanetest
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"os/exec"
@@ -205,12 +206,17 @@ func (w World) States(lane string) (states []string) {
 	return states
 }
 
+// Decode parses JSON into a value whose fields need no tags.
+func Decode(text string, value any) error {
+	return json.Unmarshal([]byte(text), value, json.MatchCaseInsensitiveNames(true))
+}
+
 // Lines parses one JSON value a line.
 func Lines[T any](t *testing.T, text string) (values []T) {
 	t.Helper()
 	for line := range strings.Lines(text) {
 		var value T
-		require.NoError(t, json.Unmarshal([]byte(line), &value), "%.200s", line)
+		require.NoError(t, Decode(line, &value), "%.200s", line)
 		values = append(values, value)
 	}
 	return values
@@ -266,7 +272,7 @@ func (w World) Until(what string, holds func() bool) {
 
 // Line returns an inbox line as the original writes it.
 func Line(from, text string) string {
-	quoted, _ := json.Marshal(text)
+	quoted, _ := json.Marshal(text, jsontext.AllowInvalidUTF8(true))
 	return fmt.Sprintf(`{"content":%s,"meta":{"from_lane":%q}}`+"\n", quoted, from)
 }
 

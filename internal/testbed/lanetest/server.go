@@ -3,7 +3,6 @@
 package lanetest
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"regexp"
@@ -116,7 +115,7 @@ func (s *Server) Send(target, text string) Receipt {
 // Post sends a message that must be stored.
 func (s *Server) Post(message mcpclient.Send) (r Receipt) {
 	s.w.Helper()
-	require.NoError(s.w, json.Unmarshal([]byte(s.Tool("send_to_lane", message)), &r))
+	require.NoError(s.w, Decode(s.Tool("send_to_lane", message), &r))
 	require.True(s.w, r.OK)
 	return r
 }
