@@ -5,12 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"time"
 )
-
-// pipePatience is how long a pipe's reader may stand still. After that the mail
-// counts as read: the reader may be a pager, or be waiting for us to exit.
-const pipePatience = 2 * time.Second
 
 // A checkedPipe finds out whether a pipe's reader wanted all that was written.
 // A write alone does not tell: "head" takes a whole buffer and shows two lines.
@@ -19,6 +14,7 @@ const pipePatience = 2 * time.Second
 type checkedPipe struct {
 	file     *os.File
 	lastLine []byte
+	written  int
 }
 
 // checkPipe returns nil if file is no pipe.
@@ -33,7 +29,7 @@ func (p *checkedPipe) Write(data []byte) (int, error) {
 	p.lastLine = append(p.lastLine, data...)
 	cut := bytes.LastIndexByte(p.lastLine[:max(0, len(p.lastLine)-1)], '\n') + 1
 	if cut > 0 {
-		if _, err := p.file.Write(p.lastLine[:cut]); err != nil {
+		if err := p.pass(p.lastLine[:cut]); err != nil {
 			return 0, err
 		}
 	}
@@ -41,17 +37,23 @@ func (p *checkedPipe) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+func (p *checkedPipe) pass(data []byte) error {
+	n, err := p.file.Write(data)
+	p.written += n
+	return err
+}
+
 // finish writes the last line, and fails if it was not taken.
 func (p *checkedPipe) finish() error {
 	if len(p.lastLine) == 0 {
 		return nil
 	}
-	taken, err := awaitEmpty(p.file, pipePatience)
+	taken, err := p.awaitEmpty()
 	if err != nil {
 		return err
 	}
-	if _, err = p.file.Write(p.lastLine); err == nil && taken {
-		_, err = awaitEmpty(p.file, pipePatience)
+	if err = p.pass(p.lastLine); err == nil && taken {
+		_, err = p.awaitEmpty()
 	}
 	return err
 }

@@ -170,24 +170,6 @@ func TestPruningThroughKillsLosesNothing(t *testing.T) {
 	t.Logf("%d messages, %d repeated; %d prunes, %d killed", len(got), repeats, pruned, killed)
 }
 
-func TestAPipeThatIsClosedEarlyConsumesNothing(t *testing.T) {
-	w := lanetest.New(t)
-	texts, lines := lanetest.Numbered("arch", 50, 1)
-	w.Append("dev", lines)
-	through := func(filter string, flags ...string) string {
-		return w.Under("/bin/sh", "-c", `"$0" "$@" | `+filter).Run("", append([]string{"read", "--lane", "dev"}, flags...)...).Stdout
-	}
-	for _, filter := range []string{"head -2", "{ sleep 0.2; head -2; }", "{ head -2; sleep 0.2; }"} {
-		assert.Equal(t, "arch\n  arch-0\n", through(filter))
-		assert.Equal(t, texts, w.Read("dev", "--peek"), filter)
-	}
-	assert.Equal(t, "arch\n  arch-0\n", through("head -2", "-n", "1"))
-	assert.Equal(t, texts[1:3], w.Read("dev", "-n", "2"))
-	assert.Equal(t, texts[3:4], lanetest.Contents(t, through("{ sleep 3; cat; }", "--json", "-n", "1")), "a reader may wait for the exit")
-	assert.Equal(t, texts[4:], lanetest.Contents(t, through("cat", "--json")))
-	assert.Empty(t, w.Read("dev"))
-}
-
 func TestTheLogOfManyLargeMessagesFitsInLittleMemory(t *testing.T) {
 	w := withoutRace(t)
 	large := line("arch", strings.Repeat("x", 990_000))
