@@ -132,7 +132,7 @@ func TestACancellationThatCrossedItsResultPutsTheMailBack(t *testing.T) {
 			h := serve(t, 0)
 			h.say(check)
 			require.Contains(t, <-h.lines, "1 message")
-			time.Sleep(20 * time.Millisecond)
+			synctest.Sleep(20 * time.Millisecond)
 			require.Equal(t, mailbox.Read, h.delivery())
 			then(h)
 			assert.Equal(t, mailbox.Waiting, h.delivery(), name)

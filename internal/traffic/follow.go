@@ -117,8 +117,7 @@ func (b *askBook) recall(m *mailbox.Mailbox, o mailbox.Outcome) mailbox.Outcome 
 
 // keep remembers a row, without its text.
 func (s *search) keep(r Row) {
-	m := inbox.Message{ID: r.Message.ID, TS: r.Message.TS, Thread: r.Message.Thread}
-	m.Kind = r.Message.Kind
+	m := inbox.Message{ID: r.Message.ID, TS: r.Message.TS, Thread: r.Message.Thread, Kind: r.Message.Kind}
 	if m.Kind == inbox.Ask && !mailbox.IsAsk(r.Message) {
 		m.Kind = inbox.Plain
 	}
