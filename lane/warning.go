@@ -24,25 +24,27 @@ type target struct {
 	presence store.Presence
 }
 
-func lookAt(box store.Box) *target {
+// lookAt takes whether the lane is known to wait for the message.
+func lookAt(box store.Box, waits bool) *target {
 	t := &target{box: box}
 	t.card, t.err = box.Card()
-	t.state, t.presence = mailbox.StateOf(box, t.card)
+	if t.state, t.presence = mailbox.StateOf(box, t.card); waits && t.card == nil && t.state == mailbox.Unknown {
+		t.state = mailbox.Offline
+	}
 	return t
 }
 
 // describeTarget adds to a receipt how its target stands.
-func (l *Lane) describeTarget(r *Receipt, box store.Box, message inbox.Message) {
-	t := lookAt(box)
+func (l *Lane) describeTarget(r *Receipt, t *target, message inbox.Message) {
 	warning := l.whyNeverRead(t, message.ReplyTo())
 	if warning == "" && message.Kind == inbox.Ask {
 		warning = l.whyNeverAnswered(t)
 	}
 	if remote := t.card.Far(); warning == "" && remote != nil {
-		warning = whyLateAcross(box, remote)
+		warning = whyLateAcross(t.box, remote)
 	}
 	if warning == "" && !message.Quiet() {
-		warning = l.whyLate(box, t.presence)
+		warning = l.whyLate(t.box, t.presence)
 	}
 	r.State, r.Activity = t.state, t.presence.Activity
 	r.Warning = strings.Join(slices.DeleteFunc([]string{warning, r.Warning, metaWarning(message.Meta)}, func(s string) bool { return s == "" }), " ")

@@ -72,8 +72,9 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	}
 	m := to.mailbox
 	state := m.DeliveryOf(a.Ref)
-	// The second is an asker on another machine, to which no bridge leads.
-	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || chain[0].ask.Crossed && m.Card == nil && state != mailbox.Read
+	// The asker may be on another machine, to which no bridge leads.
+	stranded := chain[len(chain)-1].ask.Crossed && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
+	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || stranded
 	if a.Kind != inbox.Ask && (a.Stuck || m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)) {
 		return true
 	}
@@ -251,8 +252,12 @@ func Abandon(box store.Box, why string, goes func(Debt) bool) error {
 		b := l.book(box.Lane)
 		for i := range b.Open {
 			if ask := &b.Open[i]; keys[ask.Key] {
-				by := r.tell(ask.Asker(), box.Lane, ask, inbox.Decline, why)
-				r.close(held{b, ask}, store.Closing{Outcome: string(mailbox.Declined), By: by, Lane: ask.Asker()})
+				c := store.Closing{Outcome: string(mailbox.Declined), Lane: ask.Asker()}
+				// A name that nobody reads or waits under gets no inbox for this.
+				if asker := box.Of(ask.Asker()); asker.Exists() || asker.Known() || asker.Lane == mailbox.Human {
+					c.By = r.tell(asker.Lane, box.Lane, ask, inbox.Decline, why)
+				}
+				r.close(held{b, ask}, c)
 			}
 		}
 	})

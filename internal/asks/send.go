@@ -86,7 +86,7 @@ func (s *Send) Label(to inbox.Name, m *inbox.Message) (warning string, err error
 		}
 	}
 	m.Hops = s.Hops
-	if _, limit := s.Limits(); s.closes[to] == "" { // a braked answer would leave its asker waiting
+	if _, limit := s.Limits(); !s.Answers(to) { // a braked answer would leave its asker waiting
 		warning = strings.TrimSpace(brake(m, to, limit) + " " + warning)
 	}
 	if box := s.Box.Of(to); m.Kind == inbox.Ask && err == nil {
@@ -238,6 +238,9 @@ func (s *Send) cancel(to inbox.Name, m *inbox.Message) (warning string, err erro
 	m.Meta, m.Thread = m.Meta.With(inbox.StringField(inbox.KeyReplyTo, held[i].ID)), cmp.Or(held[i].Labels.Thread, held[i].ID)
 	return "", nil
 }
+
+// Answers reports whether the copy for a lane answers an ask that it waits for.
+func (s *Send) Answers(to inbox.Name) bool { return s.closes[to] != "" }
 
 // Stored does at once what the next look would do for a copy that is on disk.
 func (s *Send) Stored(to inbox.Name, m inbox.Message) {

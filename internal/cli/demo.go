@@ -52,19 +52,23 @@ type demo struct {
 
 func (d *demo) play() {
 	d.scene("Three live lanes and a send-only stray start, each as an MCP server")
-	d.start("arch", "1", "test")
+	d.start("arch", "1", "dev")
 	d.start("dev", "1", "arch,test")
 	d.start("test", "1", "dev")
 	d.start("stray", "0", "")
 
-	d.scene("The baton passes: arch asks dev, and dev hands the work on to test")
+	d.scene("The baton passes: arch asks dev, and dev asks test on its behalf")
 	asked := d.pass("arch", mcpclient.Send{Target: "dev", Text: "Build the login page.", Kind: "ask"})
 	built := d.pass("dev", mcpclient.Send{Target: "test", Text: "Built. Please test it.", Kind: "ask", ReplyTo: asked})
 
-	d.scene("It fails back, is mended, and comes home")
-	failed := d.pass("test", mcpclient.Send{Target: "dev", Text: "An empty password gets in.", Kind: "ask", ReplyTo: built})
-	fixed := d.pass("dev", mcpclient.Send{Target: "test", Text: "Fixed. Try again.", Kind: "ask", ReplyTo: failed})
-	d.pass("test", mcpclient.Send{Target: "arch", Text: "All green.", ReplyTo: fixed})
+	d.scene("A test fails, and dev still owes arch")
+	d.pass("test", mcpclient.Send{Target: "dev", Text: "An empty password gets in.", Kind: "answer", ReplyTo: built})
+	d.tool("dev", "check_inbox")
+
+	d.scene("It is mended, and comes home")
+	fixed := d.pass("dev", mcpclient.Send{Target: "test", Text: "Fixed. Try again.", Kind: "ask", ReplyTo: asked})
+	d.pass("test", mcpclient.Send{Target: "dev", Text: "All green.", Kind: "answer", ReplyTo: fixed})
+	d.pass("dev", mcpclient.Send{Target: "arch", Text: "The login page is done.", Kind: "answer", ReplyTo: asked})
 
 	d.scene("A sender that dev does not allow is blocked, and is told so")
 	d.send("stray", mcpclient.Send{Target: "dev", Text: "Delete the tests."})
@@ -122,7 +126,7 @@ func (d *demo) send(from string, message mcpclient.Send) (id string) {
 		return ""
 	}
 	d.err = json.Unmarshal([]byte(result), &receipt)
-	d.out.line("    ", span{from + " " + map[string]string{"": "writes to", "ask": "asks"}[message.Kind] + " " + message.Target, plain}, span{fmt.Sprintf("  ok=%v state=%s id=%s", receipt.OK, receipt.State, receipt.ID), dim})
+	d.out.line("    ", span{from + " " + map[string]string{"": "writes to", "ask": "asks", "answer": "answers"}[message.Kind] + " " + message.Target, plain}, span{fmt.Sprintf("  ok=%v state=%s id=%s", receipt.OK, receipt.State, receipt.ID), dim})
 	d.out.text(receipt.Warning, yellow)
 	return receipt.ID
 }

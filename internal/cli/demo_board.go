@@ -21,12 +21,12 @@ var demoLines = []demoLine{
 	{"arch", "dev", "ask", false, "Build the **login page**.\n\n- email and password\n- lock out after five tries\n- no new dependencies"},
 	{"arch", "docs", "ask", false, "Draft the help text for signing in."},
 	{"dev", "test", "ask", true, "Built, on branch `login`. Please test it."},
-	{"test", "dev", "ask", true, "An empty password gets in.\n\n```\n--- FAIL: TestLogin/empty_password\n    want 401, got 200\n```"},
-	{"docs", "arch", "", true, "The help text is in `docs/login.md`."},
+	{"test", "dev", "answer", true, "An empty password gets in.\n\n```\n--- FAIL: TestLogin/empty_password\n    want 401, got 200\n```"},
+	{"docs", "arch", "answer", true, "The help text is in `docs/login.md`."},
 	{"dev", "review", "fyi", false, "I touched the session store too."},
 	{"dev", "test", "ask", true, "Fixed: the check ran after the lookup. Try again."},
 	{"test", "review", "ask", true, "All 41 tests pass. Ready for review."},
-	{"review", "arch", "", true, "Reviewed and merged.\n\n| Check | Result |\n|---|---|\n| Tests | pass |\n| Lint | clean |"},
+	{"review", "arch", "answer", true, "Reviewed and merged.\n\n| Check | Result |\n|---|---|\n| Tests | pass |\n| Lint | clean |"},
 	{"arch", "human", "ask", false, "The login page is merged. Ship it today?"},
 }
 

@@ -23,6 +23,12 @@ func (m *Mailbox) Recover() error {
 	return m.change(func() error { return nil })
 }
 
+// mayMark reports whether one who is no reader may write the journal. A corrupt one is left for a reader, who is
+// told of it. And while the original reads the lane, a journal would stop following its offset.
+func (m *Mailbox) mayMark() bool {
+	return m.found.corrupt == nil && (!m.found.noJournal || !m.found.rungOld)
+}
+
 // change loads the mailbox afresh, lets edit change it, and saves it.
 func (m *Mailbox) change(edit func() error) error {
 	err := m.Box.ReadJournal().Update(func(now *store.Journal, err error) error {

@@ -141,8 +141,7 @@ type Closed struct {
 
 // CloseAsks writes down that asks have ended, and marks their lines read.
 func (m *Mailbox) CloseAsks(closed []Closed) error {
-	// The original and a bridge are left to deliver the line, and so is the reader of a corrupt journal.
-	marks := m.Card.Far() == nil && m.found.corrupt == nil && (!m.found.noJournal || !m.found.rungOld)
+	marks := m.Card.Far() == nil && m.mayMark() // a bridge is left to carry the line
 	return m.markAlone(func() (err error) {
 		var spans store.Spans
 		events, lines := make([]store.Event, len(closed)), make([]Ref, len(closed))

@@ -159,7 +159,7 @@ func (m *Mailbox) Changes(last Progress, visit Visit) (now Progress, err error) 
 // CameFromAfar reports whether a sender's recent message in a box came over a bridge: the one
 // with an id or, given none, its latest. The name alone cannot tell, as each machine has a human.
 func CameFromAfar(box store.Box, sender inbox.Name, id string) (crossed bool) {
-	if store.Arrivals[store.Intake](box).Size() == 0 {
+	if !box.TakesArrivals() {
 		return false
 	}
 	Recent(box, cmp.Or(id, string(sender)), func(e Entry) bool {

@@ -2,7 +2,6 @@ package mailbox
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"time"
 
@@ -173,10 +172,11 @@ func (c *count) keepShortcut(end inbox.Cursor) {
 	if dates {
 		s.Seen, s.SeenTo = c.Modified().UTC(), end.Offset
 	}
-	if s.End, s.Gaps = end, slices.Clip(c.gaps); (dates || c.passed > longGap && s.Gaps != nil) && !c.found.unsaved && c.found.corrupt == nil {
-		_ = c.update(c.Box.ReadJournal().Lazy(), func() error { // without it, the next count is only slower
-			c.read.Shortcut = s
-			return nil
-		})
+	if s.End, s.Gaps = end, c.gaps; !dates && (c.passed <= longGap || s.Gaps == nil) || !c.mayMark() || c.Recover() != nil {
+		return
 	}
+	_ = c.update(c.Box.ReadJournal().Lazy(), func() error { // without it, the next count is only slower
+		c.read.Shortcut = s
+		return nil
+	})
 }

@@ -100,15 +100,16 @@ func (j *Journal) UnmarshalJSON(data []byte) error {
 	type fields Journal
 	stored := struct {
 		*fields
-		Done []struct {
+		Offset *int64 `json:"offset"`
+		Done   []struct {
 			Span
 			Forwarded bool `json:"forwarded"`
 		} `json:"done"`
 	}{fields: (*fields)(j)}
-	j.Offset = -1
-	if err := json.Unmarshal(data, &stored, sanitize.Lenient); err != nil || j.Offset < 0 {
+	if err := json.Unmarshal(data, &stored, sanitize.Lenient); err != nil || stored.Offset == nil || *stored.Offset < 0 {
 		return ErrCorrupt
 	}
+	j.Offset = *stored.Offset
 	var done []Span
 	for _, s := range stored.Done {
 		if done = append(done, s.Span); s.Forwarded {

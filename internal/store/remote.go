@@ -136,3 +136,6 @@ type Intake struct {
 	Trouble string    `json:"trouble,omitzero"`
 	At      time.Time `json:"at,omitzero"`
 }
+
+// TakesArrivals reports whether a bridge has ever brought mail here for the lane.
+func (b Box) TakesArrivals() bool { return exists(b.path(arrivalsFile)) }

@@ -25,69 +25,325 @@ func ask(from *lanetest.Server, to, replyTo string) string {
 	return from.Post(mail{Target: to, Text: "please", Kind: "ask", ReplyTo: replyTo}).ID
 }
 
-func TestABatonLeavesOneDebtAtEachStep(t *testing.T) {
-	w := lanetest.New(t)
-	lanes := map[string]*lanetest.Server{"arch": w.Live("arch"), "dev": w.Live("dev"), "test": w.Live("test")}
-	route, id, first := []string{"arch", "dev", "test", "dev", "test"}, "", ""
-	for i, to := range route[1:] {
-		id = ask(lanes[route[i]], to, id)
-		require.Equal(t, []lanetest.Debt{{Holder: to, ID: id, From: route[i]}}, w.Debts())
-		assert.Contains(t, lanes[to].Tool("check_inbox", nil), "You owe "+route[i]+" an answer: reply_to="+id)
-		if i == 0 {
-			first = id
-		}
+func answer(from *lanetest.Server, to, replyTo string) lanetest.Receipt {
+	return from.Post(mail{Target: to, Text: "done", Kind: "answer", ReplyTo: replyTo})
+}
+
+func exitCode(p *lanetest.Process) int {
+	_ = p.Wait()
+	return p.ProcessState.ExitCode()
+}
+
+// owing returns who owes whom, as "dev>arch".
+func owing(w lanetest.World) (pairs []string) {
+	w.Helper()
+	for _, debt := range w.Debts() {
+		pairs = append(pairs, debt.Holder+">"+debt.From)
 	}
-	assert.Empty(t, lanes["test"].Post(mail{Target: "arch", Text: "done", ReplyTo: id}).Warning)
-	assert.Empty(t, w.Debts())
+	return pairs
+}
+
+func TestAFailedTestLeavesTheFirstAskOpen(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")
+	first := ask(arch, "dev", "")
+	child := ask(dev, "test", first)
+	assert.Equal(t, []string{"dev>arch", "test>dev"}, owing(w))
+	assert.Empty(t, answer(test, "dev", child).Warning)
+	assert.Equal(t, []string{"dev>arch"}, owing(w))
+	assert.Contains(t, dev.Tool("check_inbox", nil), "You owe arch an answer: reply_to="+first)
+
+	assert.Empty(t, answer(test, "arch", ask(dev, "test", first)).Warning)
+	assert.Empty(t, owing(w))
 	assert.Contains(t, w.Text(w.Inbox("arch")), `"thread":"`+first+`"`)
+	assert.Equal(t, []string{"answered", "answered"}, w.States("test"))
+	assert.Empty(t, w.Read("test"), "an ask that is answered counts as read")
 }
 
-func TestTheFirstAskerIsNotForgotten(t *testing.T) {
+func TestAnAnswerFurtherUpStopsAtAnotherOpenChild(t *testing.T) {
 	w := lanetest.New(t)
-	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")
-	id := ask(dev, "test", ask(arch, "dev", ""))
-	assert.Contains(t, test.Tool("check_inbox", nil), "The work is for arch")
-	ask(test, "human", id)
-	assert.Len(t, w.Debts(), 2, "a question to the person hands nothing on")
-	test.Send("dev", "passed")
-	assert.Contains(t, dev.Tool("check_inbox", nil), "arch first asked for the work")
+	arch, dev, test, docs := w.Live("arch"), w.Live("dev"), w.Live("test"), w.Live("docs")
+	first := ask(arch, "dev", "")
+	tests, manual := ask(dev, "test", first), ask(dev, "docs", first)
+	answer(test, "arch", tests)
+	assert.Equal(t, []string{"dev>arch", "docs>dev"}, owing(w))
+	answer(docs, "arch", manual)
+	assert.Empty(t, owing(w))
 }
 
-func TestWhatClosesAnAsk(t *testing.T) {
+func TestAQuestionBackIsAChild(t *testing.T) {
 	w := lanetest.New(t)
-	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")
-	id := ask(arch, "dev", "")
-	assert.Empty(t, dev.Send("arch", "I have not read it yet").ReplyTo)
+	arch, dev := w.Live("arch"), w.Live("dev")
+	first := ask(arch, "dev", "")
 	dev.Check(now)
-	test.Post(mail{Target: "arch", Text: "a third lane", ReplyTo: id})
-	assert.Contains(t, test.Post(mail{Target: "dev", Text: "not mine", Kind: "cancel", ReplyTo: id}).Warning, "nothing was withdrawn")
-	dev.Tool("send_to_lane", mail{Target: "*", Text: "main is red"})
-	dev.Post(mail{Target: "arch", Text: "half done", Kind: "fyi", ReplyTo: id})
-	question := ask(dev, "arch", id)
-	require.Len(t, w.Debts(), 2)
+	question := ask(dev, "arch", first)
+	assert.Empty(t, session{World: w, lane: "dev"}.hook("Stop", ""), "it waits")
 	arch.Check(now)
-	assert.Equal(t, question, arch.Send("dev", "blue").ReplyTo)
+	assert.Contains(t, session{World: w, lane: "arch"}.hook("Stop", ""), "you still owe", "its own ask is no excuse")
+	assert.Equal(t, question, answer(arch, "dev", "").ReplyTo)
+	dev.Check(now)
+	assert.Contains(t, session{World: w, lane: "dev"}.hook("Stop", ""), "you still owe")
+	assert.Equal(t, []string{"dev>arch"}, owing(w))
+}
+
+func TestNoSlipPassesForAnAnswer(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")
+	refusal := func(message mail) string {
+		t.Helper()
+		before := w.Text(w.Inbox("arch"))
+		message.Target, message.Text = "arch", "on it"
+		_, err := dev.Call("send_to_lane", message)
+		require.Error(t, err)
+		assert.Equal(t, before, w.Text(w.Inbox("arch")))
+		return err.Error()
+	}
+	id := ask(arch, "dev", "")
+	assert.Contains(t, refusal(mail{Kind: "answer"}), "you have read no open ask")
+	dev.Check(now)
+	assert.Regexp(t, "kind answer.*kind fyi", refusal(mail{ReplyTo: id}))
+	for _, slip := range []mail{
+		{Target: "arch"}, {Target: "arhc", Kind: "answer", ReplyTo: id}, {Target: "test", Kind: "answer", ReplyTo: id}, {Target: "arch", Kind: "answer", ReplyTo: id[1:]},
+	} {
+		slip.Text = "on it"
+		assert.Contains(t, dev.Post(slip).Warning, "reply_to="+id, slip)
+	}
+	assert.Empty(t, dev.Post(mail{Target: "arch", Text: "half done", Kind: "fyi", ReplyTo: id}).Warning)
+	answer(test, "arch", id)
+	assert.Contains(t, test.Post(mail{Target: "dev", Text: "not mine", Kind: "cancel", ReplyTo: id}).Warning, "nothing was withdrawn")
 	assert.Equal(t, []lanetest.Debt{{Holder: "dev", ID: id, From: "arch"}}, w.Debts())
 	assert.Contains(t, w.Run("", "prune", "dev").Stdout, "1 ask open")
 
 	second := ask(arch, "dev", "")
 	dev.Check(now)
-	assert.Contains(t, dev.Send("arch", "which?").Warning, id+", "+second)
-	assert.Empty(t, arch.Post(mail{Target: "dev", Text: "never mind", Kind: "cancel", ReplyTo: second}).Warning)
-	assert.Contains(t, dev.Tool("check_inbox", nil), "kind=cancel")
-	assert.Equal(t, id, dev.Send("arch", "done").ReplyTo)
+	assert.Regexp(t, id+".*"+second, refusal(mail{Kind: "decline"}))
+	answer(dev, "arch", id)
+	assert.Regexp(t, "closed already.*reply_to="+second, answer(dev, "arch", id).Warning)
+	assert.Equal(t, second, answer(dev, "arch", "").ReplyTo)
 	assert.Empty(t, w.Debts())
+}
 
-	// Neither an edit of the inbox, nor pruning the answers, nor losing the list opens one again.
+func TestOnlyAnAnswerEndsAWait(t *testing.T) {
+	w := lanetest.New(t).With("LANE_STALL_AFTER=300ms")
+	dev := w.Live("dev")
+	wait := func() (waiter *lanetest.Process, stdout *lanetest.Buffer, id string) {
+		cmd, stdout := w.Command("send", "--lane", "ci", "dev", "green?", "--wait", "1m"), &lanetest.Buffer{}
+		cmd.Stdout = stdout
+		waiter = w.Spawn(cmd)
+		id = dev.Bell().Meta["message_id"]
+		dev.Check(now)
+		return waiter, stdout, id
+	}
+	waiter, stdout, id := wait()
+	dev.Post(mail{Target: "ci", Text: "I could not", Kind: "decline", ReplyTo: id})
+	assert.Equal(t, 4, exitCode(waiter))
+	assert.Contains(t, stdout.String(), "I could not")
+	assert.Equal(t, []string{"declined"}, w.States("dev"))
+
+	waiter, stdout, id = wait()
+	dev.Send("ci", "on it")
+	dev.Post(mail{Target: "ci", Text: "half done", Kind: "fyi", ReplyTo: id})
+	dev.Kill()
+	assert.Equal(t, 3, exitCode(waiter))
+	assert.Empty(t, stdout.String())
+	assert.Regexp(t, "(?s)on it.*half done.*has ended.*sidedoor cancel "+id, waiter.Output.String())
+	assert.Equal(t, []string{"dev>ci"}, owing(w))
+}
+
+func TestThePersonsOtherWordsAreNoAnswer(t *testing.T) {
+	w := lanetest.New(t)
+	id := ask(w.Live("dev"), "human", "")
+	w.Read("human")
+	assert.Contains(t, w.Run("", "send", "--lane", "human", "dev", "yes, tabs are fine").Stderr, "reply_to="+id)
+	assert.NotContains(t, w.Text(w.Inbox("dev")), id)
+	assert.Regexp(t, "waiting +dev waits for your answer.*"+id, w.OK("alerts"))
+	w.OK("send", "--lane", "human", "dev", "--reply-to", id, "no")
+	assert.Contains(t, w.Text(w.Inbox("dev")), `"kind":"answer"`)
+	assert.Equal(t, 3, w.Run("", "alerts").Code)
+}
+
+func TestNothingOpensAnAskAgain(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev := w.Live("arch"), w.Live("dev")
+	stayClosed := func() {
+		t.Helper()
+		assert.Empty(t, w.Debts())
+		for _, lane := range []string{"arch", "dev"} {
+			_ = os.Remove(w.Inbox(lane) + "." + lane + ".sidedoor-asks")
+		}
+		assert.Empty(t, w.Debts())
+	}
+	answer(dev, "arch", ask(arch, "dev", ""))
+	w.Write(w.Inbox("arch"), "")
+	stayClosed()
+
+	answer(dev, "arch", ask(arch, "dev", ""))
+	w.Read("arch")
+	assert.Contains(t, w.OK("prune", "arch", "--keep", "0"), "deleted")
+	stayClosed()
+
 	edited := strings.ReplaceAll(w.Text(w.Inbox("dev")), "please", "kindly do it")
 	w.Write(w.Inbox("dev"), "")
 	w.Debts()
 	w.Write(w.Inbox("dev"), edited)
+	stayClosed()
+}
+
+func TestAnIDCanBeUsedEachNight(t *testing.T) {
+	for _, looks := range []bool{true, false} {
+		w := lanetest.World{T: t, Dir: t.TempDir()}
+		line := func(from, rest string, hour int) string {
+			return fmt.Sprintf(`{"content":"x","ts":"2020-01-01T%02d:00:00Z","meta":{"from_lane":%q%s}`+"\n", hour, from, rest)
+		}
+		for night, hour := range []int{1, 11} {
+			w.Append("dev", line("ci", `},"kind":"ask","id":"nightly"`, hour))
+			for again := range 2 - 2*night {
+				w.Append("ci", line("dev", `,"reply_to":"nightly"}`, hour+1+again))
+			}
+			if looks {
+				w.Debts()
+			}
+		}
+		assert.Equal(t, []string{"dev>ci"}, owing(w))
+		require.NoError(t, os.Remove(w.Inbox("ci")+".ci.sidedoor-asks"))
+		assert.Equal(t, []string{"answered", "waiting"}, w.States("dev"))
+	}
+}
+
+func TestAnAnswerClosesItsAskThoughTheClockWentBack(t *testing.T) {
+	w := lanetest.New(t)
+	ahead := time.Now().Add(time.Hour).Format(time.RFC3339)
+	w.Append("dev", `{"content":"x","kind":"ask","id":"1","ts":"`+ahead+`","meta":{"from_lane":"ci"}}`+"\n")
+	w.Append("ci", `{"content":"y","ts":"`+time.Now().Add(-time.Hour).Format(time.RFC3339)+`","meta":{"from_lane":"dev","reply_to":"1"}}`+"\n")
 	assert.Empty(t, w.Debts())
-	arch.Check(now)
-	assert.Contains(t, w.OK("prune", "arch"), "set aside")
-	require.NoError(t, os.Remove(w.Inbox("dev")+".dev.sidedoor-asks"))
+}
+
+func TestAnAskOutlastsItsLine(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev := w.SendOnly("arch"), w.Live("dev")
+	id := ask(arch, "dev", "")
+	dev.Check(now)
+	dev.Stop(syscall.SIGTERM)
+	w.Write(w.Inbox("dev"), "")
+	arch.Send("dev", "other mail")
+	assert.Equal(t, []string{"other mail"}, w.Read("dev"))
+	dev = w.Live("dev")
+	assert.Regexp(t, "^No unread messages.\nYou owe arch", dev.Tool("check_inbox", nil))
+	answer(dev, "arch", id)
 	assert.Empty(t, w.Debts())
+}
+
+func TestABlockedAskDoesNotHoldUpAPrune(t *testing.T) {
+	w := lanetest.New(t)
+	stray := w.Live("stray")
+	w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
+	ask(stray, "dev", "")
+	assert.Contains(t, w.OK("prune", "dev"), "set aside")
+	assert.Empty(t, w.Debts())
+	assert.Equal(t, "decline", stray.Bell().Meta["kind"])
+}
+
+func TestAWithdrawalGoesDownTheChain(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev, test := w.Live("arch"), w.Live("dev"), w.Live("test")
+	for _, withdraw := range []func(id string){
+		func(id string) { arch.Post(mail{Target: "dev", Text: "stop", Kind: "cancel", ReplyTo: id}) },
+		func(id string) {
+			w.Append("dev", `{"content":"stop","kind":"cancel","meta":{"from_lane":"arch","reply_to":"`+id+`"}}`+"\n")
+		},
+		func(id string) {
+			assert.Contains(t, w.Run("", "cancel", "--lane", "test", id).Stderr, "does not wait for that ask")
+			w.OK("cancel", "--lane", "human", id, "stop")
+			assert.Regexp(t, "human has withdrawn your ask "+id+".*stop", arch.Bell().Content)
+		},
+	} {
+		id := ask(arch, "dev", "")
+		child := ask(dev, "test", id)
+		test.Hears("please")
+		withdraw(id)
+		bell := test.Bell()
+		assert.Equal(t, []string{"cancel", child}, []string{bell.Meta["kind"], bell.Meta["reply_to"]})
+		assert.Empty(t, w.Debts())
+	}
+	assert.Contains(t, w.Run("", "cancel", "--lane", "human", "nosuch").Stderr, "no open ask has the id")
+
+	// Each end hears of it, though neither admits the person.
+	w.Live("w1", "LANE_ALLOWED_SENDERS=boss").Kill()
+	boss := w.Live("boss", "LANE_ALLOWED_SENDERS=w1")
+	w.OK("cancel", "--lane", "human", ask(boss, "w1", ""), "SECRET")
+	assert.NotContains(t, boss.Bell().Content, "SECRET")
+	assert.Equal(t, []string{"Withdrawn by human."}, w.Read("w1"))
+}
+
+func TestAnAskThatWasWithdrawnInTimeIsNoWork(t *testing.T) {
+	w := lanetest.New(t)
+	w.OK("cancel", "--lane", "arch", ask(w.SendOnly("arch"), "dev", ""), "never mind")
+	w.Append("dev", `{"content":"by a script","kind":"ask","id":"1","meta":{"from_lane":"ci"}}
+{"content":"nor that","kind":"cancel","meta":{"from_lane":"ci","reply_to":"1"}}
+`)
+	dev := w.Live("dev")
+	dev.Hears("never mind", "nor that")
+	assert.Equal(t, []string{"never mind", "nor that"}, dev.Check(now))
+}
+
+func TestWorkCanBeGivenToAnotherLane(t *testing.T) {
+	w := lanetest.New(t)
+	w1, w2 := w.Live("w1"), w.Live("w2")
+	waiter := w.Spawn(w.Command("send", "--lane", "ci", "w1", "the job", "--meta", "round=3", "--wait", "1m"))
+	id := w1.Bell().Meta["message_id"]
+	w1.Check(now)
+	w1.Post(mail{Target: "ci", Text: "the schema is done", Kind: "fyi", ReplyTo: id})
+	w1.Kill()
+	assert.Contains(t, w.Run("", "reassign", "--lane", "human", id, "w22").Stderr, "Did you mean w2?")
+	w.OK("reassign", "--lane", "human", id, "w2")
+	assert.Equal(t, []lanetest.Debt{{Holder: "w2", ID: id, From: "ci"}}, w.Debts())
+	assert.Regexp(t, `(?s)from=ci .*"round":"3".*the schema is done.*\nthe job\n`, w2.Tool("check_inbox", nil))
+
+	w1 = w.Live("w1")
+	assert.Equal(t, []string{"Lane w2 has this work now: stop work on it."}, w1.Check(now))
+	assert.Contains(t, w1.Post(mail{Target: "ci", Text: "too late", Kind: "answer", ReplyTo: id}).Warning, "closed already")
+	w2.Post(mail{Target: "ci", Text: "the result", Kind: "answer"})
+	require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
+	assert.Regexp(t, "the result\n$", waiter.Output.String())
+	assert.Empty(t, w.Debts())
+}
+
+func TestAnyAsksTheFreestLane(t *testing.T) {
+	w := lanetest.New(t)
+	arch := w.Live("arch")
+	for _, name := range []string{"busy", "idle", "stopped"} {
+		w.Live(name)
+	}
+	w.Live("closed", "LANE_ALLOWED_SENDERS=other")
+	w.Live("ended").Kill()
+	session{World: w, lane: "busy"}.prompt("go")
+	session{World: w, lane: "idle"}.hook("Stop", "")
+	session{World: w, lane: "stopped"}.hook("StopFailure", "")
+	for _, want := range []string{"idle", "busy", "idle"} {
+		assert.Equal(t, want, arch.Post(mail{Target: "*", Text: "work", Any: true}).To)
+	}
+	assert.Contains(t, w.OK("send", "--lane", "arch", "idle,busy", "--ask", "--any", "work"), "stored for busy")
+	assert.Contains(t, w.Run("", "send", "--lane", "arch", "ended,stopped", "--any", "work").Stderr, "ended is offline, stopped is stopped (failed)")
+	assert.Len(t, w.Debts(), 4)
+
+	w.OK("run", "script", "--", lanetest.True)
+	assert.NotContains(t, w.OK("send", "--lane", "arch", "*", "--ask", "x"), "script")
+	assert.Contains(t, w.OK("send", "--lane", "arch", "*", "x"), "script")
+}
+
+func TestABrakedAskStaysOpenAndTheNextAskerUpIsTold(t *testing.T) {
+	w := lanetest.New(t).With("LANE_LOOP_LIMIT=1")
+	arch, dev := w.Live("arch", "LANE_STALL_AFTER=500ms"), w.Live("dev")
+	w.Live("test")
+	id := ask(arch, "dev", "")
+	dev.Check(now)
+	assert.Contains(t, dev.Post(mail{Target: "test", Text: "yours", Kind: "ask", ReplyTo: id}).Warning, "Stop")
+	assert.Equal(t, []string{"dev>arch", "test>dev"}, owing(w))
+	bell := arch.Bell()
+	assert.Equal(t, []string{"test", "braked"}, []string{bell.Meta["lane"], bell.Meta["cause"]})
+	assert.Regexp(t, "Wait.*cancel.*reassign", bell.Content)
+	assert.Empty(t, answer(dev, "arch", id).Warning, "an answer is never braked")
+	arch.Hears("done")
 }
 
 func TestScriptsAskAndAnswer(t *testing.T) {
@@ -153,15 +409,18 @@ func TestANewSessionGetsTheOpenAsksAgain(t *testing.T) {
 	w := lanetest.New(t)
 	arch, dev := w.SendOnly("arch"), w.Live("dev")
 	answered := ask(arch, "dev", "")
-	arch.Post(mail{Target: "dev", Text: "the whole task", Kind: "ask"})
+	open := arch.Post(mail{Target: "dev", Text: "the whole task", Kind: "ask"}).ID
 	arch.Send("dev", "no ask")
 	dev.Hears("please", "the whole task", "no ask")
 	dev.Check(now)
-	dev.Post(mail{Target: "arch", Text: "done", ReplyTo: answered})
+	answer(dev, "arch", answered)
+	dev.Post(mail{Target: "arch", Text: "step one is done", Kind: "fyi", ReplyTo: open})
 	dev.Stop(syscall.SIGTERM)
 	dev = w.Live("dev")
 	assert.Contains(t, dev.Bell().Content, "1 unread")
-	assert.Equal(t, []string{"the whole task"}, dev.Check(now))
+	again := dev.Tool("check_inbox", nil)
+	assert.Equal(t, []string{"the whole task"}, lanetest.Unframe(again))
+	assert.Regexp(t, `"begun":.*"progress":"step one is done"`, again)
 	w.Until("it is read", func() bool { return w.Status("dev").Unread == 0 })
 	session{World: w, lane: "dev"}.hook("SessionStart", `,"source":"clear"`)
 	assert.Equal(t, []string{"the whole task"}, dev.Check(now))
@@ -196,17 +455,17 @@ func TestAnAskerSeesWhoHasYetToAnswer(t *testing.T) {
 	arch.Tool("send_to_lane", mail{Target: "docs,review,test", Text: "ready?", Kind: "ask"})
 	for i, name := range []string{"docs", "test"} {
 		lanes[name].Check(now)
-		lanes[name].Send("arch", "yes")
-		assert.Contains(t, arch.Tool("check_inbox", nil), fmt.Sprint(i+1, " of 3 answered; waiting for review"))
+		answer(lanes[name], "arch", "")
+		assert.Contains(t, arch.Tool("check_inbox", nil), fmt.Sprint("waits for ", 2-i, " of 3: review"))
 	}
 
 	w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
 	lanes["review"].Check(now)
-	lanes["review"].Send("arch", "yes")
+	answer(lanes["review"], "arch", "")
 	waiter := w.Spawn(w.Command("send", "--lane", "ci", "docs,review,test,dev", "green?", "--wait", "1m"))
 	for _, server := range lanes {
 		server.Check(mcpclient.Check{WaitSeconds: 20})
-		server.Send("ci", "green")
+		answer(server, "ci", "")
 	}
 	require.Error(t, waiter.Wait())
 	assert.Contains(t, waiter.Output.String(), "3 of 4; none from dev, which blocks ci")
@@ -219,11 +478,10 @@ func TestAWaitFollowsTheBaton(t *testing.T) {
 	id := dev.Bell().Meta["message_id"]
 	test.Post(mail{Target: "ci", Text: "too early", ReplyTo: id})
 	dev.Post(mail{Target: "ci", Text: "soon", Kind: "fyi", ReplyTo: id})
-	dev.HearsNothing()
-	test.Post(mail{Target: "ci", Text: "the answer", ReplyTo: ask(dev, "test", id)})
+	test.Post(mail{Target: "ci", Text: "the answer", Kind: "answer", ReplyTo: ask(dev, "test", id)})
 	require.NoError(t, waiter.Wait())
 	assert.Regexp(t, "the answer\n$", waiter.Output.String())
-	assert.NotRegexp(t, "soon|too early", waiter.Output.String())
+	assert.NotRegexp(t, "too early", waiter.Output.String())
 }
 
 func TestShellsThatWaitOnEachOtherAreToldSo(t *testing.T) {
@@ -342,15 +600,18 @@ func TestNoKillDropsAnAskOrOpensOneAgain(t *testing.T) {
 func TestAnAnswerThatTheAskerBlocksClosesNothing(t *testing.T) {
 	w := lanetest.New(t).With("LANE_STALL_AFTER=1s")
 	arch, dev := w.Live("arch", "LANE_ALLOWED_SENDERS=human"), w.Live("dev")
-	id := ask(arch, "dev", "")
+	sent := arch.Post(mail{Target: "dev", Text: "please", Kind: "ask"})
+	assert.Contains(t, sent.Warning, "Your own allowlist blocks dev")
+	id := sent.ID
 	dev.Check(mcpclient.Check{})
-	assert.Contains(t, dev.Post(mail{Target: "arch", Text: "SECRET", ReplyTo: id}).Warning, "blocks dev")
+	assert.Contains(t, dev.Post(mail{Target: "arch", Text: "SECRET", Kind: "answer", ReplyTo: id}).Warning, "blocks dev")
 	require.Len(t, w.Debts(), 1)
 	assert.NotContains(t, dev.Tool("check_inbox", nil), "You owe", "it has done what it can")
 	bell := arch.Bell()
 	assert.Equal(t, "unheard", bell.Meta["cause"])
 	assert.NotContains(t, bell.Content, "SECRET")
 	assert.Contains(t, w.Run("", "doctor", "--json").Stdout, "restart arch with dev in --allow")
+	assert.Contains(t, w.OK("prune", "--keep", "0"), "holds an answer")
 
 	arch.Kill()
 	w.Live("arch", "LANE_ALLOWED_SENDERS=dev").Hears("SECRET")

@@ -139,7 +139,7 @@ func TestALaneThatMovesTakesItsMailAlong(t *testing.T) {
 	assert.ElementsMatch(t, []string{"open ask", "unread", "stored, unheard of", "in NATS", "never left", "after the move"}, laptop.Read("test"))
 	require.Len(t, laptop.Debts(), 1)
 	assert.NotContains(t, laptop.States("test"), "answered")
-	laptop.OK("send", "--lane", "test", "arch", "the answer")
+	laptop.OK("send", "--lane", "test", "arch", "--answer", "the answer")
 	assert.Empty(t, laptop.Debts())
 	box.Until("the old machine knows that too", func() bool { return len(box.Debts()) == 0 })
 
@@ -292,10 +292,10 @@ func TestAReplyFindsItsWayBackOrIsWarned(t *testing.T) {
 	go func() { waited <- laptop.Run("", "send", "--lane", "human", "test", "ready?", "--wait", "1m") }()
 	holds(box, "test", "ready?")
 	box.Read("test")
-	refused := box.Run("", "send", "--lane", "test", "human", "yes", "--strict")
+	refused := box.Run("", "send", "--lane", "test", "human", "yes", "--answer", "--strict")
 	require.Equal(t, 1, refused.Code)
 	assert.Contains(t, refused.Stderr, "Add human to --remote")
-	assert.Contains(t, box.Run("", "send", "--lane", "test", "human", "yes").Stderr, "no bridge carries its mail")
+	assert.Contains(t, box.Run("", "send", "--lane", "test", "human", "yes", "--answer").Stderr, "no bridge carries its mail")
 	finds(box, "no bridge carries the answer there")
 	result := <-waited
 	assert.Contains(t, result.Stderr, "No answer from test can come back to human")
@@ -307,6 +307,7 @@ func TestAReplyFindsItsWayBackOrIsWarned(t *testing.T) {
 	newBridge(laptop, p.url, "arch,human", "test").start()
 	newBridge(box, p.url, "test", "arch,human").start()
 	holds(laptop, "human", "yes")
+	box.Until("the answer is known to have arrived", func() bool { return len(box.Debts()) == 0 })
 	assert.Equal(t, []string{"yes"}, laptop.Read("human"))
 	assert.Empty(t, laptop.Debts())
 	assert.NotContains(t, box.OK("send", "--lane", "test", "*", "news"), "human")
@@ -396,20 +397,63 @@ func TestAsksStallAcrossMachinesAsOnOne(t *testing.T) {
 
 	// No line of this crosses the bridge.
 	handed := test.Post(mcpclient.Send{Target: "review", Text: "yours", Kind: "ask", ReplyTo: ask.ID})
-	laptop.Until("the debt has moved", func() bool {
-		debts := laptop.Debts()
-		return len(debts) == 1 && debts[0].Holder == "review" && debts[0].ID == handed.ID
-	})
-	assert.Equal(t, "answered", laptop.States("test")[0])
 	review.Hears("yours")
 	review.Kill()
-	test.Kill()
 	for bell := arch.Bell(); bell.Meta["cause"] != "offline"; bell = arch.Bell() {
-		require.Equal(t, "review", bell.Meta["lane"])
+		require.Equal(t, []string{"review", handed.ID}, []string{bell.Meta["lane"], bell.Meta["id"]})
 	}
 
-	box.Live("test")
-	laptop.Until("test is live again", func() bool { return laptop.Status("test").State == "live" })
+	laptop.Until("test is still live", func() bool { return laptop.Status("test").State == "live" })
 	right.Kill()
 	assert.Contains(t, laptop.Run("", "send", "--lane", "arch", "test", "there?", "--wait", "1m").Stderr, "has ended since the send")
+}
+
+func TestChainsWorkAcrossMachines(t *testing.T) {
+	laptop, box := machines(t)
+	server, url := newNATS(laptop, "")
+	server.start()
+	newBridge(laptop, url, "arch,docs", "dev,test").start()
+	newBridge(box, url, "dev,test", "arch,docs").start()
+	dev, test, docs := box.Live("dev"), box.Live("test"), laptop.Live("docs")
+	settled := func() {
+		t.Helper()
+		laptop.Until("nobody owes anything", func() bool { return len(laptop.Debts())+len(box.Debts()) == 0 })
+	}
+	wait := func() (*lanetest.Process, string) {
+		return laptop.Spawn(laptop.Command("send", "--lane", "arch", "dev", "build it", "--wait", "1m")), dev.Bell().Meta["message_id"]
+	}
+
+	// The child lies beside its parent, and then back beside the first asker.
+	for name, holder := range map[string]*lanetest.Server{"test": test, "docs": docs} {
+		waiter, id := wait()
+		child := ask(dev, name, id)
+		holder.Hears("please")
+		assert.Empty(t, holder.Post(mail{Target: "arch", Text: "from " + name, Kind: "answer", ReplyTo: child}).Warning)
+		require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
+		assert.Contains(t, waiter.Output.String(), "from "+name)
+		settled()
+	}
+
+	waiter, id := wait()
+	dev.Post(mail{Target: "arch", Text: "no", Kind: "decline", ReplyTo: id})
+	assert.Equal(t, 4, exitCode(waiter))
+	settled()
+
+	// A withdrawal goes down the chain, there and back.
+	waiter, id = wait()
+	ask(dev, "docs", id)
+	docs.Hears("please")
+	laptop.OK("cancel", "--lane", "arch", id)
+	assert.Equal(t, "cancel", docs.Bell().Meta["kind"])
+	assert.Equal(t, "cancel", dev.Bell().Meta["kind"])
+	assert.Equal(t, 3, exitCode(waiter))
+	settled()
+
+	waiter, id = wait()
+	assert.Contains(t, box.Run("", "reassign", "--lane", "human", id, "test").Stderr, "reassign it there")
+	laptop.OK("reassign", "--lane", "human", id, "test")
+	test.Hears("build it")
+	test.Post(mail{Target: "arch", Text: "from the new holder", Kind: "answer", ReplyTo: id})
+	require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
+	settled()
 }

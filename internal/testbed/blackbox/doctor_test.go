@@ -23,7 +23,7 @@ func TestDoctorsFixesWorkWhenPastedInOrder(t *testing.T) {
 	findings := func() string { return elsewhere.Run("", "doctor", "--json", "--dir", w.Dir).Stdout }
 	w.Until("the ask has stalled", func() bool { return strings.Contains(findings(), "stalled") })
 
-	fixes := regexp.MustCompile("`sidedoor ((?:forget|send|log|read) [^`]+)`").FindAllStringSubmatch(findings(), -1)
+	fixes := regexp.MustCompile("`sidedoor ((?:forget|cancel|log|read) [^`]+)`").FindAllStringSubmatch(findings(), -1)
 	require.GreaterOrEqual(t, len(fixes), 4)
 	for _, fix := range fixes {
 		result := elsewhere.Run("", strings.Fields(fix[1])...)

@@ -273,11 +273,11 @@ func TestSendWaitPrintsTheReplyToThatMessage(t *testing.T) {
 
 	id := dev.Bell().Meta["message_id"]
 	assert.Equal(t, "unknown", dev.Send("ci", "something else").State)
-	assert.Contains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "cj", Text: "yes", ReplyTo: id}), "Did you mean ci?")
-	assert.NotContains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "ci", Text: "yes", ReplyTo: id}), "warning")
+	assert.Contains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "cj", Text: "yes", Kind: "answer", ReplyTo: id}), "Did you mean ci?")
+	assert.NotContains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "ci", Text: "yes", Kind: "answer", ReplyTo: id}), "warning")
 	require.NoError(t, asker.Wait())
 	assert.Equal(t, []string{"yes"}, lanetest.Contents(t, reply.String()))
-	assert.Equal(t, []string{"something else", "yes"}, w.Read("ci"), "sending moves no cursor")
+	assert.Equal(t, []string{"something else"}, w.Read("ci"), "only the answer counts as read")
 }
 
 func TestFollowingCommandsSeeNewLanes(t *testing.T) {

@@ -23,7 +23,7 @@ func TestAFollowedLogShowsEachChange(t *testing.T) {
 	w.OK("send", "--lane", "arch", "dev", "other")
 	w.Read("dev")
 	w.Says(&log.Output, "read     arch → dev")
-	w.OK("send", "--lane", "dev", "arch", "the wanted answer")
+	w.OK("send", "--lane", "dev", "arch", "--answer", "the wanted answer")
 	w.Says(&log.Output, "answered  arch → dev")
 	w.Says(&log.Output, "the wanted answer")
 	assert.Equal(t, 4, strings.Count(log.Output.String(), "\n"))
@@ -49,7 +49,9 @@ func TestAlertsSayWhatNeedsThePersonOnce(t *testing.T) {
 	w.Says(&alerts.Output, "2 unread")
 
 	type alert struct{ Lane, Cause string }
-	assert.ElementsMatch(t, []alert{{"a", "loop"}, {"human", "unread"}, {"dev", "needs-you"}, {"away", "unread"}}, lanetest.Lines[alert](t, w.OK("alerts", "--json")))
+	standing := lanetest.Lines[alert](t, w.OK("alerts", "--json"))
+	assert.Equal(t, []alert{{"a", "waiting"}, {"dev", "needs-you"}}, standing[:2])
+	assert.ElementsMatch(t, []alert{{"a", "loop"}, {"human", "unread"}, {"away", "unread"}}, standing[2:])
 	for _, once := range []string{`"loop"`, "ci waits for away", "dev needs you"} {
 		assert.Equal(t, 1, strings.Count(alerts.Output.String(), once), once)
 	}
