@@ -41,8 +41,8 @@ type Message struct {
 	Raw bool `json:"-"`
 	// IsLine is set if the line has no content of its own, and so stands for it.
 	IsLine bool `json:"-"`
-	// Crossed is set if it came over a bridge.
-	Crossed bool `json:"-"`
+	// Crossings counts the bridges that it came over, up to two.
+	Crossings int `json:"-"`
 }
 
 const (
@@ -253,7 +253,7 @@ func (p *parsed) read(dec *jsontext.Decoder) error {
 		case key == "ts" && value.IsString():
 			m.TS = value.Text().String()
 		case key == "via":
-			m.Crossed = true
+			m.Crossings++
 		default:
 			m.set(key, value)
 		}

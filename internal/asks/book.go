@@ -45,8 +45,8 @@ type Ask struct {
 	Since time.Time `json:"since"`
 	Exact bool      `json:"exact,omitzero"`
 	// Reusable is set if other asks may have had its id.
-	Reusable bool `json:"reusable,omitzero"`
-	Crossed  bool `json:"crossed,omitzero"`
+	Reusable  bool `json:"reusable,omitzero"`
+	Crossings int  `json:"crossings,omitzero"`
 	// Gone is set if someone has removed its line.
 	Gone bool `json:"gone,omitzero"`
 }
@@ -100,7 +100,7 @@ type summary struct {
 	RecordAt inbox.Cursor   `json:"record_at"`
 	Open     []Ask          `json:"open"`
 	Pending  []reply        `json:"pending,omitempty"`
-	// Closed are the last closings that an asker on another machine cannot see for itself.
+	// Closed are the last closings that another machine must be told of.
 	Closed []store.Closing `json:"closed,omitempty"`
 }
 
@@ -221,7 +221,7 @@ func timeOf(in *mailbox.Mailbox, m inbox.Message) (_ time.Time, own bool) {
 }
 
 func askOf(in *mailbox.Mailbox, line inbox.Line, m inbox.Message) Ask {
-	a := Ask{Ref: in.Ref(line, m.From()), ID: m.ID, Parent: m.ReplyTo(), Labels: m.Labels, Crossed: m.Crossed}
+	a := Ask{Ref: in.Ref(line, m.From()), ID: m.ID, Parent: m.ReplyTo(), Labels: m.Labels, Crossings: m.Crossings}
 	a.Key, a.Reusable = KeyOf(m, a.Position), !m.IsStamped() || m.Meta.String(KeyMovedFrom) != ""
 	if a.Since, a.Exact = timeOf(in, m); a.Since.After(time.Now().Add(time.Minute)) {
 		a.Since, a.Exact = time.Now().UTC(), false
@@ -267,7 +267,8 @@ func (b *book) remove(closed []store.Closing) {
 	}
 	b.Open = slices.DeleteFunc(b.Open, func(a Ask) bool {
 		c, found := byKey[a.Key]
-		if found && a.Crossed && (c.Lane != a.Asker() || c.Outcome == string(mailbox.Withdrawn)) {
+		// The machine that an ask came from sees only the holder's own answer to an asker there.
+		if by, _, _ := partsOf(c.By); found && a.Crossings > 0 && (a.Crossings > 1 || by != string(b.name()) || c.Lane != a.Asker()) {
 			b.Closed = append(b.Closed[max(0, len(b.Closed)-maxReported+1):], c)
 		}
 		if found {

@@ -73,7 +73,7 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	m := to.mailbox
 	state := m.DeliveryOf(a.Ref)
 	// The asker may be on another machine, to which no bridge leads.
-	stranded := chain[len(chain)-1].ask.Crossed && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
+	stranded := chain[len(chain)-1].ask.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
 	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || stranded
 	if a.Kind != inbox.Ask && (a.Stuck || m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)) {
 		return true

@@ -135,7 +135,7 @@ func waiters(chain []held) (names []inbox.Name) {
 		names = append(names, h.ask.Asker())
 	}
 	// Only the line can tell of parents that another machine holds, or that format 3 has closed.
-	if top := chain[len(chain)-1].ask; top.Crossed || top.Labels.Origin != "" {
+	if top := chain[len(chain)-1].ask; top.Crossings > 0 || top.Labels.Origin != "" {
 		names = append(names, namesIn(top.Labels.For)...)
 	}
 	return names

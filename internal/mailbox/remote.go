@@ -164,7 +164,7 @@ func CameFromAfar(box store.Box, sender inbox.Name, id string) (crossed bool) {
 	}
 	Recent(box, cmp.Or(id, string(sender)), func(e Entry) bool {
 		found := e.From == string(sender) && (id == "" || e.ID == id)
-		crossed = found && e.Message.Crossed
+		crossed = found && e.Message.Crossings > 0
 		return !found
 	})
 	return crossed
