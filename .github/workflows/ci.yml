@@ -86,3 +86,22 @@ jobs:
             VERSION=${{ steps.image.outputs.version }}
             REVISION=${{ github.sha }}
             SOURCE=${{ github.server_url }}/${{ github.repository }}
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
+      - name: Add the npm tarballs of all platforms to the release
+        run: |
+          .ci/pack dist/npm --all >dist/npm-order
+          gh release upload "$GITHUB_REF_NAME" dist/npm/*.tgz
+        env:
+          NPM_SCOPE: ${{ vars.NPM_SCOPE }}
+          GH_TOKEN: ${{ secrets.GITHUB_TOKEN }}
+      - name: Publish them, the launcher last
+        if: vars.NPM_SCOPE != ''
+        run: |
+          registry=$(npm config get registry)
+          npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
+          if [[ $GITHUB_REF_NAME == *-* ]]; then tag=next; else tag=latest; fi
+          xargs -n 1 npm publish --access public --tag "$tag" <dist/npm-order
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}

@@ -12,6 +12,7 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/npx"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -32,6 +33,9 @@ type Wiring struct {
 // NewWiring returns the wiring of a live lane with these settings.
 func NewWiring(s lane.Settings) (Wiring, error) {
 	program, err := programPath()
+	if err == nil {
+		program, err = npx.LastingPath(program)
+	}
 	return Wiring{Program: program, Lane: s.Name, Folder: s.Folder, Allow: s.Allow}, err
 }
 
