@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"sidedoor/inbox"
+	"sidedoor/internal/disk"
 )
 
 // gitDirs returns the common directory of the repository around the working
@@ -68,7 +68,7 @@ func ceilings() (dirs []string) {
 func repositoryAt(dir string) (gitDir, common string) {
 	ours := func(name string) (fs.FileInfo, bool) {
 		info, err := os.Stat(filepath.Join(dir, name))
-		return info, err == nil && !inbox.Folder(dir).Planted(info)
+		return info, err == nil && !disk.IsPlanted(dir, info)
 	}
 	if info, ok := ours(".git"); ok {
 		gitDir = filepath.Join(dir, ".git")
