@@ -95,9 +95,9 @@ func qwenReports(e Event) []report {
 			return []report{{What: onScreen, Conversation: who}, {What: prompted, Conversation: who, Text: e.Typed}, is(store.Busy)}
 		}
 		return []report{is(store.Busy)}
-	case "PreToolUse": // which comes after any approval
+	case "PreToolUse":
 		return []report{{What: calling, Conversation: who, Tool: e.Tool}, is(store.Busy)}
-	case "SubagentStart":
+	case "SubagentStart", "PostToolUse", "PostToolUseFailure": // a tool's end is the first sign that it was approved
 		return []report{is(store.Busy)}
 	case "PermissionRequest":
 		return []report{is(store.NeedsYou)}
