@@ -61,16 +61,16 @@ func (l *Lane) checkCase() error {
 // a look at it says so: the reader goes by that name, or it has taken mail. A
 // name that may be a slip for another lane's must also have sent something.
 func (l *Lane) makeKnown(m *mailbox.Mailbox, taken []inbox.Message) error {
-	if !m.IsVisited() || l.Visitor && (len(taken) == 0 || l.mayBeASlip() && !l.hasWrittenTo(taken)) {
+	if !m.IsVisited() || l.Visitor && (len(taken) == 0 || isSlipFor(l.Name, Nearest(l.Folder, l.Name)) && !l.hasWrittenTo(taken)) {
 		return nil
 	}
 	return m.MakeKnown()
 }
 
-func (l *Lane) mayBeASlip() bool {
-	nearest := Nearest(l.Folder, l.Name)
-	distance := levenshtein.ComputeDistance(string(nearest), string(l.Name))
-	return nearest != "" && nearest != l.Name && distance <= 2 && distance < utf8.RuneCountInString(string(l.Name))
+// isSlipFor reports whether a name is a letter or two from another.
+func isSlipFor(typed, meant inbox.Name) bool {
+	distance := levenshtein.ComputeDistance(string(meant), string(typed))
+	return meant != "" && distance > 0 && distance <= 2 && distance < utf8.RuneCountInString(string(typed))
 }
 
 // hasWrittenTo reports whether the sender of some message has had mail from this lane.
@@ -95,22 +95,24 @@ func hasMailFrom(box store.Box, sender inbox.Name) (has bool) {
 
 // Doubt is for a read that found nothing. It says why the name or the folder may be wrong, or is "".
 func (l *Lane) Doubt() string {
-	listing, err := store.List(l.Folder)
-	if err != nil || listing[l.Name].Known() && !l.Visitor || l.Box().Stat().Size > 0 || l.Box().HasCard() {
+	m, err := l.open()
+	if err != nil {
 		return ""
 	}
-	others := slices.DeleteFunc(listing.Lanes(), func(name inbox.Name) bool { return name == l.Name })
-	if len(others) == 0 {
+	defer m.Close()
+	if m.Card != nil || m.Size() > 0 || m.Edition() > 0 {
+		return ""
+	}
+	others, _ := store.Lanes(l.Folder)
+	if others = slices.DeleteFunc(others, func(name inbox.Name) bool { return name == l.Name }); len(others) == 0 {
 		return fmt.Sprintf("no lane has had mail in %s; if yours meet elsewhere, give --dir or %s", l.Folder, EnvDir)
 	}
-	for _, name := range others {
-		if d := levenshtein.ComputeDistance(strings.ToLower(string(name)), strings.ToLower(string(l.Name))); d <= 2 && d < utf8.RuneCountInString(string(l.Name)) {
-			if unread := mailbox.StatusOf(l.Box().Of(name)).Unread; unread.Count > 0 {
-				return fmt.Sprintf("lane %s has never had mail, but %s has %s unread; did you mean that?", l.Name, name, unread)
-			}
+	for _, name := range slices.DeleteFunc(others, func(name inbox.Name) bool { return !isSlipFor(l.Name, name) }) {
+		if unread := mailbox.StatusOf(l.Box().Of(name)).Unread; unread.Count > 0 {
+			return fmt.Sprintf("lane %s has never had mail, but %s has %s unread; did you mean that?", l.Name, name, unread)
 		}
 	}
-	if l.Name == Human || listing[l.Name].Known() {
+	if l.Name == Human {
 		return ""
 	}
 	return fmt.Sprintf("lane %s has never had mail in %s; 'sidedoor lanes' lists those that have", l.Name, l.Folder)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -310,4 +311,14 @@ func TestFileModes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABurstOfOldMailSaysHowOld(t *testing.T) {
+	w := lanetest.New(t)
+	for _, age := range []time.Duration{3 * time.Hour, time.Hour, 0} {
+		w.Append("dev", `{"content":"x","ts":"`+time.Now().Add(-age).Format(time.RFC3339)+`"}`+"\n")
+	}
+	bell := w.Live("dev", "LANE_BURST_LIMIT=2").Bell()
+	assert.Equal(t, map[string]string{"doorbell": "summary", "count": "3", "age": "3h"}, bell.Meta)
+	assert.Contains(t, bell.Content, "the oldest 3h ago")
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -193,4 +194,51 @@ func TestTheLogOfManyLargeMessagesFitsInLittleMemory(t *testing.T) {
 			w.Append(fmt.Sprint("lane", i), large)
 		}
 	}
+}
+
+func TestMailThatIsReadWhileALaneIsForgottenComesOnce(t *testing.T) {
+	w := lanetest.New(t)
+	w.Append("dev", line("arch", "old"))
+	w.Read("dev")
+	forget := w.Spawn(w.Command("forget", "dev"))
+	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
+		if _, err := os.Stat(w.Inbox("dev")); err != nil {
+			break
+		}
+	}
+	w.Append("dev", line("arch", "new"))
+	first := w.Run("", "read", "--json", "--lane", "dev") // which on a slow machine may find the lane still busy
+	require.NoError(t, forget.Wait())
+	assert.Equal(t, []string{"new"}, append(lanetest.Contents(t, first.Stdout), w.Read("dev")...))
+}
+
+func TestASkippedLineDoesNotGoWithoutAWord(t *testing.T) {
+	w := lanetest.New(t)
+	for _, lane := range []string{"told", "untold"} {
+		w.Append(lane, "h\x00i\x00\n")
+	}
+	assert.Contains(t, w.Run("", "read", "--lane", "told").Stderr, "was skipped")
+	w.OK("forget", "told")
+	assert.Regexp(t, "1 line had to be skipped.*--force", w.Run("", "forget", "untold").Stderr)
+	assert.Contains(t, w.OK("prune"), "1 line had been skipped")
+}
+
+func TestOldMailKeepsItsOrderWhenTheClockGoesBack(t *testing.T) {
+	w := lanetest.New(t)
+	later := time.Now().Add(time.Hour).UTC()
+	w.Append("dev", `{"content":"first","ts":"`+later.Format(time.RFC3339)+`"}`+"\n")
+	w.Read("dev")
+	w.OK("prune")
+	olds, _ := filepath.Glob(w.Inbox("dev") + "*-old-*")
+	require.NotEmpty(t, olds)
+	for _, old := range olds {
+		require.NoError(t, os.Rename(old, regexp.MustCompile(`old-\d+T\d+`).ReplaceAllString(old, "old-"+later.Format("20060102T150405"))))
+	}
+	for _, text := range []string{"second", "third"} {
+		w.OK("send", "--lane", "arch", "dev", text)
+		w.Read("dev")
+		w.OK("prune")
+	}
+	assert.Equal(t, []string{"first", "second", "third"}, w.Read("dev", "--last", "5"))
+	assert.Equal(t, []string{"first", "second", "third"}, lanetest.Contents(t, w.OK("log", "--json")))
 }

@@ -3,6 +3,7 @@
 package blackbox
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -342,4 +343,30 @@ func TestAWaitOutlastsABusyReaderAndAnInboxThatIsMovedAndRemoved(t *testing.T) {
 	}
 	w.Append("dev", "at last\n")
 	w.Says(&reader.Output, "at last")
+}
+
+func TestAnUnknownArgumentTakesNoMail(t *testing.T) {
+	w := lanetest.New(t)
+	dev := w.Live("dev")
+	w.Append("dev", line("arch", "one"))
+	for name, value := range map[string]string{"peek": "true", "kind": `"ask"`} {
+		_, err := dev.Call("check_inbox", jsontext.Value(`{"`+name+`":`+value+`}`))
+		require.ErrorContains(t, err, name)
+	}
+	assert.Equal(t, []string{"one"}, dev.Check(now))
+}
+
+func TestAReadThatMayBeASlipGetsAHint(t *testing.T) {
+	w := lanetest.New(t)
+	hint := func(w lanetest.World, lane string) string { return w.Run("", "read", "--lane", lane).Stderr }
+	w.Append("bravo", line("arch", "one"))
+	for range 2 {
+		assert.Contains(t, hint(w, "brvo"), "bravo has 1 unread")
+		assert.Contains(t, w.With("LANE_NAME=brvo").Run("", "read").Stderr, "bravo has 1 unread")
+		assert.Contains(t, hint(w.In(t.TempDir()), "bravo"), "give --dir")
+	}
+	assert.Equal(t, []string{"one"}, w.Read("bravo"))
+	assert.Empty(t, hint(w, "bravo"))
+	w.OK("prune", "--keep", "0")
+	assert.Empty(t, hint(w, "bravo"))
 }

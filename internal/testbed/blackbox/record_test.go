@@ -162,3 +162,14 @@ func TestWhatAFailedSendLeavesSpoilsNoScriptsLine(t *testing.T) {
 	w.Append("dev", line("ci", "two"))
 	assert.Equal(t, []string{"one", "two"}, w.Read("dev"))
 }
+
+func TestAGuestWithNoListTakesTheOwnersOver(t *testing.T) {
+	w := lanetest.New(t)
+	owner := w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
+	guest := w.Live("dev")
+	owner.Kill()
+	w.Until("the guest has taken over", func() bool { return !strings.Contains(guest.Tool("list_lanes", nil), "guest") })
+	w.Append("dev", line("stray", "no")+line("arch", "yes"))
+	guest.Hears("yes")
+	assert.Equal(t, []string{"yes"}, guest.Check(now))
+}

@@ -91,6 +91,36 @@ func TestAFullDiskStopsNeitherReadingNorItsCursor(t *testing.T) {
 	assert.Empty(t, w.Read("dev"))
 }
 
+func TestPruneFreesAFullDiskOrFails(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	w := mounted(t, "size=1m")
+	_, lines := lanetest.Numbered("arch", 100, 1000)
+	w.Append("dev", lines)
+	w.Read("dev")
+	fill(w, 0)
+	kept := w.Run("", "prune")
+	assert.Equal(t, 1, kept.Code)
+	assert.Contains(t, kept.Stderr, "free some space")
+	assert.Contains(t, w.OK("prune", "--keep", "0"), "deleted 1 old inbox")
+	w.OK("send", "--lane", "arch", "dev", strings.Repeat("x", 50_000))
+}
+
+func TestAStallIsToldOnAFullDisk(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	w := mounted(t, "size=1m").With("LANE_STALL_AFTER=1s")
+	arch := w.Live("arch")
+	w.OK("send", "--lane", "arch", "--ask", "a,b,c,d,e,f,g,h", "x") // more notices than its file has room for
+	fill(w, 0)
+	for range 8 {
+		assert.Equal(t, "unread", arch.Bell().Meta["cause"])
+	}
+	arch.HearsNothing()
+}
+
 func TestAReadOnlyFolderNamesThePathAndTheFix(t *testing.T) {
 	if !isolated(t) {
 		return
