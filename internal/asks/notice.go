@@ -63,6 +63,9 @@ func (n *notices) follow(name inbox.Name, s Survey) {
 	for i := range s.Debts {
 		if d := &s.Debts[i]; slices.Contains(d.Waiters, name) {
 			each := stall{d.Asker(), d.Holder, d.ShownID(), ""}
+			if each.Asker != name && !inbox.IsName(each.ID) {
+				each.ID = "(withheld)" // another lane's words
+			}
 			if open[each] = true; d.isNewsTo(name) {
 				each.Cause = d.Stalled
 				open[each], now = true, append(now, each)
