@@ -61,7 +61,7 @@ func (b Box) appendOnce(lines []byte, mode appendMode) (landed bool, err error) 
 	_ = disk.Wait(context.Background(), file, disk.Exclusive)
 	now, err := os.Lstat(b.Path)
 	if err != nil || !os.SameFile(info, now) {
-		return false, nil //nolint:nilerr // The next try makes the file, or meets the error.
+		return false, nil // the next try makes the file, or meets the error
 	}
 	whole, err := b.writeOnNewLine(file, now.Size(), lines, mode)
 	disk.Unlock(file)

@@ -222,10 +222,10 @@ func (c *awaited) explain(own *mailbox.Mailbox, d *asks.Debt, survey asks.Survey
 func (w *Wait) answers() (a Answers) {
 	var missing []string
 	for _, c := range w.copies {
-		switch {
-		case c.outcome == mailbox.Declined:
+		switch c.outcome {
+		case mailbox.Declined:
 			a.Declined++
-		case c.outcome == "":
+		case "":
 			if missing = append(missing, fmt.Sprintf("none from %s, which %s", c.To, cmp.Or(c.why, "has not answered yet"))); !c.closed {
 				a.Open = append(a.Open, c.ID)
 			}

@@ -21,12 +21,12 @@ type round struct {
 	told    []inbox.Name // that have been sent a cancel
 }
 
-// inRound runs close, which also gets the lane's file, and writes down what it has closed.
-func (l *ledger) inRound(b *book, close func(*round, *file)) {
+// inRound runs decide, which also gets the lane's file, and writes down what it has closed.
+func (l *ledger) inRound(b *book, decide func(*round, *file)) {
 	r := &round{ledger: l}
 	_ = fileOf(b.mailbox.Box).Update(func(f *file, _ error) error { // unsaved, the next look does the same again
 		l.expire() // another process may have been at it
-		close(r, f)
+		decide(r, f)
 		if r.write(); l.failed || b.err != nil {
 			return store.ErrUnchanged
 		}

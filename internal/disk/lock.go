@@ -18,7 +18,10 @@ var ErrBusy = errors.New("busy")
 type Mode bool
 
 // A shared lock keeps out only an exclusive one.
-const Exclusive, Shared Mode = false, true
+const (
+	Exclusive Mode = false
+	Shared    Mode = true
+)
 
 // A Lock is an open file that is locked. The kernel holds the lock, so it ends with
 // its process, however that ends and in whatever pid namespace it ran.

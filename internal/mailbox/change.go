@@ -17,16 +17,18 @@ var ErrReplaced = errors.New("the inbox was emptied, replaced or set aside meanw
 // Recover saves what loading has found, if anything. A corrupt journal is left
 // for a reader, who is told of it.
 func (m *Mailbox) Recover() error {
-	if m.found.corrupt != nil || !m.found.unsaved && !m.found.rungGone && !m.hasLateLines() {
+	if m.isCorrupt() || !m.found.unsaved && !m.found.rungGone && !m.hasLateLines() {
 		return nil
 	}
 	return m.change(func() error { return nil })
 }
 
+func (m *Mailbox) isCorrupt() bool { return m.found.corrupt != nil }
+
 // mayMark reports whether one who is no reader may write the journal. A corrupt one is left for a reader, who is
 // told of it. And while the original reads the lane, a journal would stop following its offset.
 func (m *Mailbox) mayMark() bool {
-	return m.found.corrupt == nil && (!m.found.noJournal || !m.found.rungOld)
+	return !m.isCorrupt() && (!m.found.noJournal || !m.found.rungOld)
 }
 
 // change loads the mailbox afresh, lets edit change it, and saves it.
@@ -103,7 +105,7 @@ func (m *Mailbox) Restart(edition int) error {
 }
 
 // IsVisited reports whether the lane has only had readers who may have mistyped its name.
-func (m *Mailbox) IsVisited() bool { return m.read.Visitor && m.found.corrupt == nil }
+func (m *Mailbox) IsVisited() bool { return m.read.Visitor && !m.isCorrupt() }
 
 // MakeKnown records that the lane exists.
 func (m *Mailbox) MakeKnown() error {

@@ -14,7 +14,7 @@ import (
 func (m *Mailbox) MarkRead(o Offer) (putBack func() error, err error) {
 	basis, loss, at := m.Basis(), m.read.Loss, time.Now().UTC()
 	basis.PutBacks = o.Basis.PutBacks
-	if basis != o.Basis || o.To.Offset == o.From && !m.HasUntoldLoss() && m.found.corrupt == nil {
+	if basis != o.Basis || o.To.Offset == o.From && !m.HasUntoldLoss() && !m.isCorrupt() {
 		return nil, nil
 	}
 	err = m.update(m.Box.ReadJournal(), func() error {
