@@ -88,7 +88,11 @@ addEventListener("popstate", () => {
 });
 addEventListener("hashchange", navigate);
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && !$("panel").hidden) location.hash = linkTo(noPanel);
+  if (event.key === "Escape" && !$("panel").hidden) {
+    // A hashchange can come after the next keys, and would take their focus and their letters.
+    history.pushState(null, "", linkTo(noPanel));
+    navigate();
+  }
   if (event.target.matches("input, textarea, select") || event.ctrlKey || event.metaKey || event.altKey) return;
   const inPanel = $("panel").contains(event.target);
   const action = {

@@ -77,10 +77,12 @@ assert.deepEqual(lines(sidedoor("read", "--json", "--lane", "arch")).at(-1).meta
 await page.getByRole("button", { name: "Mark read" }).click();
 await page.waitForFunction(() => document.title === "Sidedoor");
 
-// A search has an address, and Back undoes each step.
-await page.keyboard.press("Escape");
-await page.keyboard.press("/");
-await page.keyboard.type("login");
+// A search has an address, and Back undoes each step. The first keys come in one task, as on a busy machine.
+await page.evaluate(() => {
+  for (const key of ["Escape", "/"]) document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  document.execCommand("insertText", false, "log");
+});
+await page.keyboard.type("in");
 await count(1);
 assert.ok(page.url().endsWith("#q=login"));
 await page.goBack();
