@@ -36,12 +36,12 @@ func fill(w lanetest.World, pages int) (free func()) {
 }
 
 // Each file takes a page, so with one more free each round, the disk runs out
-// at each of our writes in turn: card, read cursor, offset, session, inbox.
+// at each of our writes in turn: card, asks, read cursor, offset, session, inbox.
 func TestAFullDiskAtEveryWrite(t *testing.T) {
 	if !isolated(t) {
 		return
 	}
-	for pages := range 8 {
+	for pages := range 9 {
 		w := mounted(t, "size=1m")
 		w.Append("dev", lanetest.Line("arch", "waiting"))
 		free := fill(w, pages)
@@ -65,7 +65,7 @@ func TestAFullDiskAtEveryWrite(t *testing.T) {
 		} else {
 			require.ErrorContains(t, err, "free some space", pages)
 		}
-		assert.Equal(t, pages >= 6, len(want) == 2, pages)
+		assert.Equal(t, pages >= 7, len(want) == 2, pages)
 
 		free()
 		w.OK("send", "--lane", "arch", "dev", "after")
