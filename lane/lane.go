@@ -26,9 +26,10 @@ type Lane struct {
 	Settings
 	// card is set while this process owns the lane. It holds even if a full
 	// disk left the last session's card in the file.
-	card   atomic.Pointer[store.Card]
-	asks   asks.Tracker
-	oldest oldestMail
+	card     atomic.Pointer[store.Card]
+	asks     asks.Tracker
+	oldest   oldestMail
+	lastCard store.LastCard // of a target
 }
 
 // New returns the lane that the settings describe. It touches no file.

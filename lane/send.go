@@ -72,7 +72,7 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 		if err != nil {
 			return nil, err
 		}
-		box := l.Box().Of(r.To)
+		box := store.Box{Folder: l.Folder, Lane: r.To, Path: r.Inbox}
 		if err := box.Append(line); err != nil {
 			r.Warning, r.Error = "", fmt.Sprintf("the message to %s was not stored: %v", r.To, err)
 			continue
@@ -80,7 +80,7 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 		// The rest comes second so that the target's doorbell does not wait for it.
 		r.OK, r.ID = true, message.ID
 		send.Stored(r.To, message)
-		l.describeTarget(r, lookAt(box, send.Answers(r.To)), message)
+		l.describeTarget(r, l.lookAt(box, send.Answers(r.To)), message)
 	}
 	return receipts, nil
 }
@@ -114,7 +114,7 @@ func (l *Lane) address(draft Draft, send *asks.Send) (copies []inbox.Message, re
 			}
 		}
 		if draft.Strict {
-			if warning := l.whyNeverRead(lookAt(box, send.Answers(target)), message.ReplyTo()); warning != "" {
+			if warning := l.whyNeverRead(l.lookAt(box, send.Answers(target)), message.ReplyTo()); warning != "" {
 				return nil, nil, fmt.Errorf("nothing was stored. %s", warning)
 			}
 		}

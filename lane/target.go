@@ -96,7 +96,7 @@ func (l *Lane) pick(names []inbox.Name) ([]inbox.Name, error) {
 	var least int
 	var whyNot []string
 	for _, name := range names {
-		t := lookAt(l.Box().Of(name), false)
+		t := l.lookAt(l.Box().Of(name), false)
 		holding, err := asks.HoldingOf(t.box)
 		why := ""
 		switch activity := t.presence.Activity; {

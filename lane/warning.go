@@ -25,9 +25,9 @@ type target struct {
 }
 
 // lookAt takes whether the lane is known to wait for the message.
-func lookAt(box store.Box, waits bool) *target {
+func (l *Lane) lookAt(box store.Box, waits bool) *target {
 	t := &target{box: box}
-	t.card, t.err = box.Card()
+	t.card, t.err = l.lastCard.Of(box)
 	if t.state, t.presence = mailbox.StateOf(box, t.card); waits && t.card == nil && t.state == mailbox.Unknown {
 		t.state = mailbox.Offline
 	}

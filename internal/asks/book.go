@@ -56,9 +56,10 @@ func (a *Ask) Asker() inbox.Name { return inbox.Name(a.From) }
 
 // KeyOf returns the key of a message that stands at a position.
 func KeyOf(m inbox.Message, at store.Position) store.Key {
-	stamp := fmt.Sprint(at.Edition, ":", at.Offset)
-	if sent := m.Time(); !sent.IsZero() {
-		stamp = sent.UTC().Format(time.RFC3339Nano)
+	sent := m.Time()
+	stamp := sent.UTC().Format(time.RFC3339Nano)
+	if sent.IsZero() {
+		stamp = fmt.Sprint(at.Edition, ":", at.Offset)
 	}
 	return store.Key(m.From() + " " + stamp + " " + m.ID[:min(len(m.ID), mailbox.MaxID)])
 }

@@ -89,7 +89,8 @@ func (s *Send) Label(to inbox.Name, m *inbox.Message) (warning string, err error
 	if _, limit := s.Limits(); !s.Answers(to) { // a braked answer would leave its asker waiting
 		warning = strings.TrimSpace(brake(m, to, limit) + " " + warning)
 	}
-	if box := s.Box.Of(to); m.Kind == inbox.Ask && err == nil {
+	if m.Kind == inbox.Ask && err == nil {
+		box := s.Box.Of(to)
 		m.ToLive = mailbox.IsLive(box)
 		if fileOf(box).Size() > 100*maxOpen && len(s.ledger().settled(to).Open) >= maxOpen {
 			err = fmt.Errorf("lane %s already owes %d answers; wait for some, or withdraw them", to, maxOpen)

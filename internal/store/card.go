@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"sidedoor/allowlist"
@@ -50,6 +52,32 @@ func (b Box) Card() (*Card, error) {
 		return nil, err
 	}
 	return &card, nil
+}
+
+// A LastCard spares loading the same card again, which is a quarter of a small send.
+// The zero value is ready to use, and safe for concurrent use.
+type LastCard struct{ last atomic.Pointer[loadedCard] }
+
+type loadedCard struct {
+	*Card
+	info fs.FileInfo
+}
+
+// Of is Box.Card. The card is not the caller's to change.
+func (l *LastCard) Of(b Box) (*Card, error) {
+	info, err := os.Lstat(b.path(cardFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if last := l.last.Load(); err == nil && last != nil && os.SameFile(info, last.info) && info.ModTime().Equal(last.info.ModTime()) {
+		return last.Card, nil
+	}
+	settled := err == nil && hasSettled(info.ModTime(), time.Now())
+	card, err := b.Card()
+	if settled && err == nil {
+		l.last.Store(&loadedCard{card, info})
+	}
+	return card, err
 }
 
 // HasCard reports whether the lane has a card, sound or not.

@@ -93,9 +93,8 @@ func RecentList(folder inbox.Folder) Listing {
 	recent.Lock()
 	defer recent.Unlock()
 	now, age := stat(string(folder)+string(os.PathSeparator)), time.Since(recent.listed).Abs()
-	// A folder's time moves in steps, so one that had just changed can have changed again unseen.
-	settled := recent.listed.Sub(time.Unix(0, now.Modified)) > 2*time.Second
-	if folder != recent.folder || age >= 20*recent.took && (now != recent.stat || !settled && age > 50*time.Millisecond) {
+	settled := hasSettled(time.Unix(0, now.Modified), recent.listed)
+	if folder != recent.folder || age >= 20*recent.took && (now != recent.stat || !settled) {
 		recent.folder, recent.stat, recent.listed = folder, now, time.Now()
 		recent.listing, _ = List(folder) // whoever goes on to use the folder gets the error
 		recent.took = time.Since(recent.listed)

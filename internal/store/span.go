@@ -2,7 +2,6 @@ package store
 
 import (
 	"math"
-	"slices"
 	"sort"
 
 	"sidedoor/allowlist"
@@ -116,8 +115,12 @@ func (all Spans) Append(s Span) Spans {
 
 // Sorted returns spans that may come in any order, and overlap, as Spans.
 func Sorted(spans []Span) Spans {
-	if len(spans) > 1 {
-		return Sorted(spans[:len(spans)/2]).With(Sorted(spans[len(spans)/2:]))
+	sorted := make(Spans, 0, len(spans))
+	for _, s := range spans {
+		if len(sorted) > 0 && s.From < sorted[len(sorted)-1].To {
+			return Sorted(spans[:len(spans)/2]).With(Sorted(spans[len(spans)/2:]))
+		}
+		sorted = sorted.Append(s)
 	}
-	return slices.DeleteFunc(append(Spans{}, spans...), func(s Span) bool { return s.From >= s.To })
+	return sorted
 }

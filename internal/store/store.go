@@ -75,6 +75,11 @@ func stat(path string) Stat {
 	return Stat{info.Size(), info.ModTime().UnixNano()}
 }
 
+// hasSettled reports whether a file that changes from now on gets another time. Times move in ticks or, on some disks, in seconds.
+func hasSettled(modified, now time.Time) bool {
+	return now.Sub(modified) > 2*time.Second || modified.Nanosecond() != 0 && now.Sub(modified) > 20*time.Millisecond
+}
+
 func exists(path string) bool { return stat(path) != Stat{} }
 
 // Stat returns how the inbox stands.

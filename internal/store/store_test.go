@@ -180,3 +180,19 @@ func TestSpansAgreeWithAModel(t *testing.T) {
 		}
 	}
 }
+
+func TestALastCardIsNeverOutOfDate(t *testing.T) {
+	box, last := boxWith(t, ""), &store.LastCard{}
+	for pid := range 40 {
+		require.NoError(t, box.SaveCard(store.Card{PID: pid}))
+		if pid%4 == 0 { // so that it is kept
+			then := time.Now().Add(time.Duration(pid-100) * time.Hour)
+			require.NoError(t, os.Chtimes(box.Beside("card"), then, then))
+		}
+		for range 2 {
+			card, err := last.Of(box)
+			require.NoError(t, err)
+			require.Equal(t, pid, card.PID)
+		}
+	}
+}
