@@ -18,6 +18,10 @@ func TestMain(m *testing.M) {
 	if config := os.Getenv(envNATS); config != "" {
 		log.Fatal(serveNATS(config))
 	}
+	if dir := os.Getenv(envCodex); dir != "" {
+		runFakeCodex(dir, os.Args[1:])
+		return
+	}
 	_ = flag.Set("test.parallel", "8") // most of these tests wait on a poll
 	os.Exit(lanetest.Main(m))
 }

@@ -43,24 +43,46 @@ func liveAs(w lanetest.World, client, lane string) *lanetest.Server {
 type session struct {
 	lanetest.World
 	lane  string
+	home  string
 	posts chan string
 }
 
+// socketDir is short, as a socket's path must be.
+func socketDir(w lanetest.World) string {
+	dir, err := os.MkdirTemp("", "s")
+	require.NoError(w, err)
+	w.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+func listen(w lanetest.World, dir, name string) net.Listener {
+	listener, err := net.Listen("unix", filepath.Join(dir, name))
+	require.NoError(w, err)
+	w.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+// collect passes on all that each connection brings.
+func collect(listener net.Listener, into chan<- string) {
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		data, _ := io.ReadAll(conn)
+		_ = conn.Close()
+		into <- string(data)
+	}
+}
+
 func newSession(w lanetest.World, lane string) session {
-	dir, err := os.MkdirTemp("", "cc") // short, for a socket
-	require.NoError(w, err)
-	listener, err := net.Listen("unix", filepath.Join(dir, "s"))
-	require.NoError(w, err)
-	w.Cleanup(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
-	s := session{w.With("CLAUDE_CODE_MESSAGING_SOCKET="+listener.Addr().String(), "CLAUDE_CODE_MESSAGING_TOKEN=t0ken", "HOME="+dir), lane, make(chan string, 100)}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			data, _ := io.ReadAll(conn)
-			_ = conn.Close()
-			s.posts <- string(data)
-		}
-	}()
+	dir := socketDir(w)
+	s := session{w.With("CLAUDE_CODE_MESSAGING_SOCKET="+filepath.Join(dir, "s"), "CLAUDE_CODE_MESSAGING_TOKEN=t0ken", "HOME="+dir), lane, dir, make(chan string, 100)}
+	go collect(listen(w, dir, "s"), s.posts)
 	return s
+}
+
+// setStatus writes the file that Claude Code keeps for each of its processes.
+func (s session) setStatus(status string) {
+	path := filepath.Join(s.home, ".claude", "sessions", fmt.Sprint(os.Getpid(), ".json"))
+	s.Write(path+"~", fmt.Sprintf(`{"messagingSocketPath":%q,"status":%q,"statusUpdatedAt":%d}`, filepath.Join(s.home, "s"), status, time.Now().UnixMilli()))
+	require.NoError(s, os.Rename(path+"~", path))
 }
 
 // hook returns what a hook says. The fields are JSON, each after a comma.

@@ -50,7 +50,7 @@ func isolated(t *testing.T) bool {
 	}
 	t.Parallel()
 	cmd := hostlab.Isolate(t, os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=15m", "-test.v")
-	cmd.Env = append(cmd.Env, lanetest.EnvBinary+"="+lanetest.Binary, "SIDEDOOR_TORTURE="+os.Getenv("SIDEDOOR_TORTURE"))
+	cmd.Env = append(cmd.Env, lanetest.EnvBinary+"="+lanetest.Binary, "SIDEDOOR_TORTURE="+os.Getenv("SIDEDOOR_TORTURE"), envTap+"="+os.Getenv(envTap))
 	out, err := cmd.CombinedOutput()
 	t.Logf("%s", out)
 	require.NoError(t, err)

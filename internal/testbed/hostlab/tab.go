@@ -27,7 +27,7 @@ func (l *Lab) Tab(lane string) Tab { return Tab{lab: l, Lane: lane} }
 var (
 	prompt    = regexp.MustCompile(`mock (default|low)|mode on|ctrl\+p|\(mock\) mock|Type your message|\? help|\d unread`)
 	dialog    = regexp.MustCompile(`(?i)enter (to )?co|trust the files|Approve this server`)
-	declining = regexp.MustCompile(`[❯›].*(No, exit|Continue without|Review hooks)`)
+	declining = regexp.MustCompile(`[❯›].*(No, exit|Continue without|Review hooks)|↓ Yes, I trust`)
 )
 
 // Open starts a lane's host, and answers its first-run dialogs as a user would.

@@ -1,0 +1,150 @@
+//go:build unix
+
+package blackbox
+
+import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/internal/testbed/lanetest"
+	"sidedoor/internal/testbed/trace"
+)
+
+func TestWhatRealHostsHaveSaid(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob(filepath.Join(lanetest.Root(), "testdata", "traces", "*.txt"))
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".txt")
+		t.Run(name, func(t *testing.T) {
+			w := lanetest.New(t)
+			host, _, _ := strings.Cut(name, "-")
+			newReplay(w, host).play(w.Text(path))
+		})
+	}
+}
+
+// A replay stands for a host, which does as a trace says.
+type replay struct {
+	session
+	host   string
+	server *lanetest.Server
+	plugin func(report string)
+	codex  *fakeCodex
+	// wakes has what Sidedoor has said to wake the host, but for posts.
+	wakes chan string
+	last  string
+}
+
+func newReplay(w lanetest.World, host string) *replay {
+	r := &replay{host: host, wakes: make(chan string, 100)}
+	input := filepath.Join(w.TempDir(), "input")
+	w.Write(input, "")
+	r.codex = newFakeCodex(w, r.wakes)
+	r.session = newSession(w.With("SIDEDOOR_LAUNCH=one", "SIDEDOOR_QWEN_INPUT="+input, "SIDEDOOR_CODEX="+r.codex.program, r.codex.env), "dev")
+	go func() {
+		for taken := 0; w.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+			if text, _ := os.ReadFile(input); len(text) > taken {
+				r.wakes <- string(text[taken:])
+				taken = len(text)
+			}
+		}
+	}()
+	return r
+}
+
+func (r *replay) play(lines string) {
+	n := 0
+	defer func() {
+		if r.Failed() {
+			r.Logf("at line %d of the trace", n)
+		}
+	}()
+	for line := range strings.Lines(lines) {
+		n++
+		kind, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		rest, want, _ := strings.Cut(rest, " =>")
+		quoted, _ := json.Marshal(r.last)
+		require.Equal(r, strings.TrimSpace(want), r.do(kind, strings.ReplaceAll(rest, `"`+trace.Woken+`"`, string(quoted))))
+	}
+	require.Empty(r, r.wakes)
+	require.Empty(r, r.posts)
+}
+
+// do plays one line, and returns the gist of Sidedoor's answer.
+func (r *replay) do(kind, rest string) (gist string) {
+	switch kind {
+	case "send":
+		r.OK(append([]string{"send", "--lane", "test", "dev"}, strings.Fields(rest)...)...)
+	case "serve":
+		r.server = r.Start(r.LiveCommand("dev"))
+		_, err := r.server.Request("initialize", jsontext.Value(`{"clientInfo":`+rest+`}`))
+		require.NoError(r, err)
+	case "call":
+		result, err := r.server.Request("tools/call", jsontext.Value(rest))
+		require.NoError(r, err)
+		if gist = trace.Gist(string(result)); strings.Contains(gist, "mail-") {
+			r.Until("it is read", func() bool { return r.Status("dev").Unread == 0 })
+		}
+	case "hook":
+		gist = trace.Gist(r.Run(rest, "hook", "--lane=dev", "--host="+r.host).Stdout)
+	case "rewake":
+		gist = fmt.Sprint("exit ", r.Run(rest, "hook", "--lane=dev", "--wake").Code)
+	case "status":
+		r.setStatus(rest)
+	case "report":
+		r.report(rest)
+	case "terminal", "server":
+		r.codex.pass(r.World, kind, rest)
+	case "woken":
+		r.last = r.woken()
+		require.Equal(r, rest, trace.Gist(r.last))
+	case "lane":
+		r.Until("the lane is "+rest, func() bool {
+			row := r.Status("dev")
+			return fmt.Sprintf("%q %d", row.Activity, row.Unread) == rest
+		})
+	default:
+		r.Fatalf("a trace has no %q", kind)
+	}
+	return gist
+}
+
+func (r *replay) woken() string {
+	if r.host == "claude" {
+		return r.posted()
+	}
+	select {
+	case text := <-r.wakes:
+		return text
+	case <-time.After(25 * time.Second):
+		r.Fatal("the host was not woken")
+		return ""
+	}
+}
+
+// Write takes a plugin's notices.
+func (r *replay) Write(line []byte) (int, error) {
+	r.wakes <- string(line)
+	return len(line), nil
+}
+
+func (r *replay) report(line string) {
+	if r.plugin == nil {
+		cmd := r.Command("hook", "--lane=dev", "--host="+r.host, "--follow")
+		in, err := cmd.StdinPipe()
+		require.NoError(r, err)
+		cmd.Stdout = r
+		r.Spawn(cmd)
+		r.plugin = func(line string) { _, _ = fmt.Fprintln(in, line) }
+	}
+	r.plugin(line)
+}
