@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,7 +65,7 @@ func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 				}
 			}
 		}
-		require.NoError(t, json.Unmarshal([]byte(old.OK("config", "claude", "--lane", "dev")), &settings))
+		require.NoError(t, lanetest.Decode(old.OK("config", "claude", "--lane", "dev"), &settings))
 		require.Len(t, settings.Hooks, 5)
 		for event, groups := range settings.Hooks {
 			for _, group := range groups {
@@ -87,7 +86,7 @@ func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 	dev.Hears("waiting")
 	assert.Equal(t, []string{"rung", "waiting"}, dev.Check(mcpclient.Check{}))
 	dev.Stop(syscall.SIGTERM)
-	w.OK("run", "dev", "--allow", "other", "--", "/bin/true")
+	w.OK("run", "dev", "--allow", "other", "--", lanetest.True)
 	assert.Equal(t, []string{"read", "blocked", "read", "blocked", "read"}, w.States("dev"))
 	assert.NotContains(t, w.OK("log"), "SECRET")
 
