@@ -19,6 +19,7 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
 	"sidedoor/internal/host"
+	"sidedoor/internal/host/claude"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
 )
@@ -90,9 +91,8 @@ func (a *agent) read() {
 }
 
 func (a *agent) hook(events ...host.Event) {
-	claude, _ := host.Named("claude")
 	for _, event := range events {
-		require.NoError(a, claude.Ring(a.Lane, event, io.Discard))
+		require.NoError(a, claude.Host.Ring(a.Lane, event, io.Discard))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/internal/host"
+	"sidedoor/internal/launch"
 	"sidedoor/lane"
 )
 
@@ -19,16 +20,16 @@ func configCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "config HOST",
 		Short: "Print a host's wiring, to keep in its own files",
-		Long: `Print the wiring for one of: ` + strings.Join(host.Names(), ", ") + `.
+		Long: `Print the wiring for one of: ` + strings.Join(launch.HostNames(), ", ") + `.
 Stdout is what to paste; stderr says where. With no lane name, each session
 takes its own from ` + lane.EnvName + `.`,
 		Example: `  sidedoor config claude --lane dev --allow arch,test,human
   sidedoor config codex --lane omega --send-only
   sidedoor config claude --lane dev --container sidedoor:latest`,
 		Args:      cobra.ArbitraryArgs,
-		ValidArgs: host.Names(),
+		ValidArgs: launch.HostNames(),
 		RunE: func(_ *cobra.Command, args []string) error {
-			h, err := host.Named(strings.Join(args, " "))
+			h, err := launch.HostNamed(strings.Join(args, " "))
 			if err != nil {
 				return usageError{err}
 			}
@@ -47,7 +48,7 @@ takes its own from ` + lane.EnvName + `.`,
 				return err
 			}
 			wiring.SendOnly, wiring.Image = sendOnly, image
-			text, where, err := h.Config(wiring)
+			text, where, err := launch.Config(h, wiring)
 			if err != nil {
 				return err
 			}

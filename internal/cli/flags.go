@@ -13,7 +13,7 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
-	"sidedoor/internal/host"
+	"sidedoor/internal/launch"
 	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
@@ -63,7 +63,7 @@ func (g *globals) command(l *lane.Lane, args ...string) string {
 }
 
 func atPersonsTerminal() bool {
-	return !host.InAgentsShell() && slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, isTerminal)
+	return !launch.InAgentsShell() && slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout, os.Stderr}, isTerminal)
 }
 
 // completeLanes offers lane names, also after the last comma of a list.

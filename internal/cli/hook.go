@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/internal/host"
+	"sidedoor/internal/host/others"
+	"sidedoor/internal/launch"
 	"sidedoor/lane"
 )
 
@@ -31,7 +33,7 @@ It shows no word of the mail, and marks read only what the event shows to have a
 					err = fmt.Errorf("internal error: %v", cause)
 				}
 			}()
-			h, err := host.Named(hostName)
+			h, err := launch.HostNamed(hostName)
 			if err != nil {
 				return usageError{err}
 			}
@@ -47,7 +49,7 @@ It shows no word of the mail, and marks read only what the event shows to have a
 				return err
 			}
 			if follow {
-				return h.Follow(l, conversation, os.Stdin, os.Stdout)
+				return others.Follow(h.Agent(l, nil), conversation, os.Stdin, os.Stdout)
 			}
 			event, err := host.ReadEvent(os.Stdin)
 			if err != nil {
@@ -59,7 +61,7 @@ It shows no word of the mail, and marks read only what the event shows to have a
 			if afterServer {
 				host.AwaitServer(l)
 			}
-			notice, err := h.WakeNotice(l, event)
+			notice, err := h.WakeWords(l, event)
 			if notice == "" {
 				return err
 			}
@@ -67,7 +69,7 @@ It shows no word of the mail, and marks read only what the event shows to have a
 			return exit(exitWake)
 		},
 	}
-	cmd.Flags().StringVar(&hostName, "host", "claude", "answer as this `host` expects: "+strings.Join(host.Names(), ", "))
+	cmd.Flags().StringVar(&hostName, "host", "claude", "answer as this `host` expects: "+strings.Join(launch.HostNames(), ", "))
 	cmd.Flags().BoolVar(&wake, "wake", false, "ring by stderr and exit 2, for Claude Code's asyncRewake")
 	cmd.Flags().BoolVar(&afterServer, "after-server", false, "with --wake and unread mail, first let a starting server connect")
 	cmd.Flags().BoolVar(&follow, "follow", false, "stay, and serve one of the plugins that run adds")

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/host"
+	"sidedoor/internal/launch"
 	"sidedoor/lane"
 )
 
@@ -38,7 +38,7 @@ Without --allow, the lane keeps its last list.`,
 			if err != nil {
 				return usageError{err}
 			}
-			if _, err := host.Named(hostName); err != nil && hostName != "" {
+			if _, err := launch.HostNamed(hostName); err != nil && hostName != "" {
 				return usageError{err}
 			}
 			s, err := lane.LoadSettings(name, g.dir)
@@ -52,11 +52,11 @@ Without --allow, the lane keeps its last list.`,
 			if err != nil {
 				return err
 			}
-			launch, err := host.Prepare(l, hostName, args[1:])
+			command, err := launch.Prepare(l, hostName, args[1:])
 			if err != nil {
 				return err
 			}
-			code, err := launch.Run(warn)
+			code, err := launch.Run(command, warn)
 			if err != nil {
 				return err
 			}
@@ -66,6 +66,6 @@ Without --allow, the lane keeps its last list.`,
 	adviseOnFlags(cmd, `put "--" before the host's own flags`)
 	allow.register(g, cmd)
 	cmd.Flags().StringVar(&hostName, "host", "", "the `host` that the command starts, if its name does not say")
-	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions(host.Names(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("host", cobra.FixedCompletions(launch.HostNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -83,6 +83,8 @@ func (c *checkup) whyUnread(status mailbox.Status) error {
 	switch stale := unread.Wakes() && time.Since(unread.Oldest) > mailbox.LongUnread; {
 	case status.Presence.Remedy == store.Prompt && unread.Wakes():
 		return problem.New("give it a prompt", "%s unread, and %s", unread, status.Presence.Deaf)
+	case status.Presence.Remedy == store.Setting:
+		return problem.New("change that, or ask your administrator to, and restart the lane", "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case status.Presence.Deaf != "" && status.Presence.Remedy != store.Prompt:
 		return problem.New("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case unread.Count == 0:

@@ -1,67 +1,111 @@
 package host
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+
+	"sidedoor/lane"
 )
 
-// wrappers run a program that a later argument names, and hand it the rest.
-var wrappers = strings.Fields(`env nice nohup time timeout stdbuf setsid caffeinate sudo doas
-	npx pnpx pnpm bunx bun yarn node volta fnm mise asdf direnv devbox dotenv dotenvx op doppler aws-vault infisical`)
+// A Command is a host's command line, while it is wired as a lane.
+type Command struct {
+	Lane    *lane.Lane
+	Program []string // the host, after any wrapper
+	Args    []string // the host's own
+	Env     []string
+	Notes   []string // what the user should know first
+	// Run is nil unless the host needs this process to stay beside it.
+	Run func(tell func(note string)) (code int, err error)
+}
 
-// interpreters run the script that their first argument names.
-var interpreters = strings.Fields("sh bash zsh dash fish node python python3")
+// Notef adds a note.
+func (c *Command) Notef(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
 
-// findHost returns the host that a command starts, or nil, and how many of the
-// command's words come before the host's own arguments. The name may be empty.
-func findHost(name string, command []string) (h *Host, words int) {
-	candidates := command[:1]
-	if name != "" || slices.Contains(wrappers, programName(command[0])) {
-		candidates = command
+// With returns the host's command with some arguments, not yet started.
+func (c *Command) With(args ...string) *exec.Cmd {
+	cmd := exec.Command(c.Program[0], slices.Concat(c.Program[1:], args)...)
+	cmd.Env = c.Env
+	AdaptToSystem(cmd)
+	return cmd
+}
+
+// Options returns the user's arguments up to "--", after which all is text.
+func (c *Command) Options() []string {
+	if i := slices.Index(c.Args, "--"); i >= 0 {
+		return c.Args[:i]
 	}
-	for at, word := range candidates {
-		if at > 0 && !mayBeProgram(command[at-1], word) {
-			continue
+	return c.Args
+}
+
+// Has reports whether the user has given a flag.
+func (c *Command) Has(flag string) bool {
+	return slices.ContainsFunc(c.Options(), func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") })
+}
+
+// Getenv also sees what a wrapper sets, as in "env NAME=value host".
+func (c *Command) Getenv(name string) (value string) {
+	for _, entry := range slices.Concat(c.Env, c.Program[1:]) {
+		if rest, ok := strings.CutPrefix(entry, name+"="); ok {
+			value = rest
 		}
-		if i := slices.IndexFunc(hosts, func(h Host) bool { return h.isNamedBy(word) && (name == "" || name == h.name) }); i >= 0 {
-			return &hosts[i], at + 1
+	}
+	return value
+}
+
+// Setenv sets a variable for the host, also where a wrapper would.
+func (c *Command) Setenv(name, value string) {
+	sets := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	c.Env = append(slices.DeleteFunc(c.Env, sets), name+"="+value)
+	if i := slices.IndexFunc(c.Program, sets); i > 0 {
+		c.Program[i] = name + "=" + value
+	}
+}
+
+// Hold takes the lane for this process, which is to stay beside the host.
+func (c *Command) Hold() (*lane.Session, error) {
+	session, err := c.Lane.Join()
+	if err == nil && !session.Owns() {
+		session.Leave()
+		return nil, fmt.Errorf("lane %s has just gone live elsewhere; end that session, or choose another name", c.Lane.Name)
+	}
+	return session, err
+}
+
+// Supervise runs a command on this terminal, passes signals on to it, and returns its
+// exit code. It calls started with the process's id.
+func Supervise(cmd *exec.Cmd, started func(pid int)) (code int, err error) {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	started(cmd.Process.Pid)
+	go func() {
+		for received := range signals {
+			_ = cmd.Process.Signal(received) // on Windows, the console has done that
 		}
+	}()
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return 0, err
 	}
-	if i := slices.IndexFunc(hosts, func(h Host) bool { return h.name == name }); i >= 0 {
-		return &hosts[i], afterScript(command)
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal()), nil
 	}
-	return nil, 1
+	return cmd.ProcessState.ExitCode(), nil
 }
 
-// mayBeProgram rules out a wrapper's own values, as in "npx -p PACKAGE" and "env -C DIR", and files such as claude.md.
-func mayBeProgram(before, word string) bool {
-	return !slices.Contains([]string{"-p", "--package", "-C", "--chdir", "-u", "--unset"}, before) && !strings.Contains(word, "=") &&
-		(strings.HasPrefix(word, "@") || slices.Contains([]string{"", ".exe", ".cmd", ".js"}, filepath.Ext(word)))
-}
-
-// afterScript returns where the arguments begin in a command that names no host.
-func afterScript(command []string) int {
-	if first := programName(command[0]); slices.Contains(wrappers, first) || slices.Contains(interpreters, first) {
-		for at, word := range command[1:] {
-			if info, err := os.Stat(word); err == nil && !info.IsDir() {
-				return at + 2
-			}
-		}
-		return len(command)
-	}
-	return 1
-}
-
-func (h Host) isNamedBy(word string) bool {
-	return programName(word) == h.name || slices.ContainsFunc(h.aliases, func(alias string) bool {
-		return word == alias || programName(word) == alias || strings.HasPrefix(word, alias+"@")
-	})
-}
-
-// programName gives "claude" for /bin/claude and for claude.exe.
-func programName(path string) string {
+// ProgramName gives "claude" for /bin/claude and for claude.exe.
+func ProgramName(path string) string {
 	name := filepath.Base(path)
 	return strings.TrimSuffix(name, filepath.Ext(name))
 }

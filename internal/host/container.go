@@ -20,12 +20,12 @@ func (w Wiring) dockerArgs() []string {
 	}
 	inside := pathInContainer(string(w.Folder))
 	args = append(args, "--network", "none", "-v", string(w.Folder)+":"+inside)
-	env := w.env()
+	env := w.Env()
 	env[lane.EnvDir] = inside
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		args = append(args, "-e", name+"="+env[name])
 	}
-	for _, name := range w.inherited() {
+	for _, name := range w.Inherited() {
 		args = append(args, "-e", name)
 	}
 	return append(args, w.Image)
@@ -39,8 +39,8 @@ func pathInContainer(path string) string {
 	return path
 }
 
-// prepareMount makes the folder, which Docker would make as root's.
-func (w Wiring) prepareMount() error {
+// PrepareMount makes the folder, which Docker would make as root's.
+func (w Wiring) PrepareMount() error {
 	if strings.Contains(pathInContainer(string(w.Folder)), ":") {
 		return fmt.Errorf("a container cannot have %s at the same path, because of its colon; choose another folder with --dir", w.Folder)
 	}

@@ -4,11 +4,15 @@ package host
 
 import (
 	"fmt"
+	"os/exec"
 	"syscall"
 )
 
-// exec replaces this process with the host, and so returns only an error.
-func (l *Launch) exec() (code int, err error) {
-	err = syscall.Exec(l.program[0], l.command(l.args...).Args, l.env)
-	return 0, fmt.Errorf("cannot run %s: %w", l.program[0], err)
+// Exec replaces this process with the host, and so returns only an error.
+func (c *Command) Exec() (code int, err error) {
+	err = syscall.Exec(c.Program[0], c.With(c.Args...).Args, c.Env)
+	return 0, fmt.Errorf("cannot run %s: %w", c.Program[0], err)
 }
+
+// AdaptToSystem has nothing to do here.
+func AdaptToSystem(*exec.Cmd) {}

@@ -1,20 +1,24 @@
 package host
 
 import (
-	"errors"
+	"cmp"
 	"os"
 	"os/exec"
-	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
 )
 
-// exec runs the host and returns its exit code, as Windows cannot replace a process.
-func (l *Launch) exec() (code int, err error) {
-	cmd := l.command(l.args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // Ctrl-C is the host's to handle
-	err = cmd.Run()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		return failed.ExitCode(), nil
+// Exec runs the host and returns its exit code, as Windows cannot replace a process.
+func (c *Command) Exec() (code int, err error) { return Supervise(c.With(c.Args...), func(int) {}) }
+
+// AdaptToSystem has cmd.exe run a batch file, such as npm's codex.cmd. Windows would
+// do that too, but with the arguments quoted for a program, which cmd.exe misreads.
+func AdaptToSystem(cmd *exec.Cmd) {
+	if ext := strings.ToLower(filepath.Ext(cmd.Path)); ext != ".cmd" && ext != ".bat" {
+		return
 	}
-	return 0, err
+	line, err := batchLine(append([]string{cmd.Path}, cmd.Args[1:]...))
+	cmd.Path = filepath.Join(cmp.Or(os.Getenv("SystemRoot"), `C:\Windows`), "System32", "cmd.exe")
+	cmd.SysProcAttr, cmd.Err = &syscall.SysProcAttr{CmdLine: line}, cmp.Or(cmd.Err, err)
 }

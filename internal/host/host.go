@@ -1,6 +1,6 @@
-// Package host knows the programs that run agents: how each is recognised, wired
-// to a lane, woken and read for its activity. Each has files of its own here, and
-// nothing outside this package knows one from another.
+// Package host holds what the adapters for agent hosts share: how one is described,
+// wired to a lane, and answered when it runs a hook. The adapters are the packages
+// below it. They only translate: package agent decides.
 //
 // A peer's words go only where a host has a place for them. Hooks and prompts
 // carry fixed words and a count, since hosts show those to the model unescaped,
@@ -9,86 +9,91 @@ package host
 
 import (
 	"context"
-	"fmt"
+	"io"
 	"os"
-	"slices"
-	"strings"
+	"sync"
 
+	"sidedoor/internal/agent"
 	"sidedoor/lane"
 )
 
-// ServerKey is the server's name in every host. It is the original's, so that
-// our entry replaces an old one instead of running beside it.
-const ServerKey = "claude-channel"
+// EnvLaunch tells one run from another, to the plugins, hooks and servers that it leads to.
+const EnvLaunch = "SIDEDOOR_LAUNCH"
 
-// A Host is the adapter of one program. Only name and config must be set.
+// A Host describes one program. Only Name and Config must be set.
 type Host struct {
-	name string
-	// aliases are its npm packages, and the other names of its program.
-	aliases []string
-	// client is a pattern for its name in an MCP handshake. shellVariable is what it sets in its agent's shell.
-	client, shellVariable string
-	// commands are its subcommands that start no agent, and get no wiring.
-	commands []string
-	// needsRun is set if nothing in the host's own files can wake it.
-	needsRun bool
-	// limits is nil for the smallest.
-	limits func(Client) Limits
-	hooks  []hook
-	// config writes the wiring in the form of the host's files, and says where it goes.
-	config func(Host, Wiring) (text, where string, err error)
-	// launch adds the wiring to a command line.
-	launch func(Host, Wiring, *Launch) error
-	// hear notes a hook's event in the lane's session, and returns what to announce.
-	hear func(Host, *lane.Lane, Event) (notice string, err error)
-	// wake does the same for a hook that can start a turn.
-	wake func(*lane.Lane, Event) (notice string, err error)
-	// connect returns a server's link to this host.
-	connect func(context.Context, Host, plain, *lane.Lane, Client) Link
+	Name string
+	// Aliases are its npm packages, and the other names of its program.
+	Aliases []string
+	// Client is a pattern for its name in an MCP handshake. ShellVariable is what it sets in its agent's shell.
+	Client, ShellVariable string
+	// Commands are its subcommands that start no agent, and get no wiring.
+	Commands []string
+	// NeedsRun is set if nothing in the host's own files can wake it.
+	NeedsRun bool
+	// ServerEach is set if it starts a server for each conversation, and keeps the earlier ones.
+	ServerEach bool
+	// Limits is nil for the smallest.
+	Limits func(Client) Limits
+	Hooks  []Hook
+
+	// Config writes the wiring in the form of the host's files, and says where it goes.
+	Config func(Host, Wiring) (text, where string, err error)
+	// Launch adds the wiring to a command line.
+	Launch func(Host, Wiring, *Command) error
+	// Instance tells this run of the host from another. It is nil for EnvLaunch.
+	Instance func() string
+	// Hear translates a hook's event, and Rewake that of a hook which can start a turn.
+	Hear, Rewake func(agent.State, Event) []agent.Event
+	// Connect returns a server's adapter.
+	Connect func(*agent.Agent, Client) agent.Host
 }
 
-var hosts = []Host{claude, codex, pi, opencode, kilo, qwen, copilot, gemini, cursor, crush}
-
-// Names lists the hosts.
-func Names() []string {
-	names := make([]string, len(hosts))
-	for i, h := range hosts {
-		names[i] = h.name
-	}
-	return names
+// A Client is the program that started a server.
+type Client struct {
+	Name, Version string // as it says in the handshake
+	Stdin         io.Reader
 }
 
-// Named returns a host.
-func Named(name string) (Host, error) {
-	for _, h := range hosts {
-		if h.name == name {
-			return h, nil
-		}
-	}
-	return Host{}, fmt.Errorf("name one of the hosts %s; got %q", strings.Join(Names(), ", "), name)
+// Limits are what a server must allow for in its host.
+type Limits struct {
+	// Result is the most that a tool's result may cost, by mailbox.Cost, to reach the model whole.
+	Result int
+	// CancelsResults is set if the host cancels each call once it has the result.
+	CancelsResults bool
 }
 
-// InAgentsShell reports whether a terminal that this process has may be an agent's.
-func InAgentsShell() bool {
-	return slices.ContainsFunc(hosts, func(h Host) bool { return h.shellVariable != "" && os.Getenv(h.shellVariable) != "" })
+// The two sizes of a result.
+const SmallResult, LargeResult = 18 << 10, 36 << 10
+
+// Large gives the limits of most hosts.
+func Large(Client) Limits { return Limits{Result: LargeResult} }
+
+// LimitsOf returns the host's limits.
+func (h Host) LimitsOf(client Client) Limits {
+	if h.Limits == nil {
+		return Limits{Result: SmallResult}
+	}
+	return h.Limits(client)
 }
 
-// Config returns the wiring as text to paste, and says where.
-func (h Host) Config(w Wiring) (text, where string, err error) {
-	if w.Image != "" {
-		if err := w.prepareMount(); err != nil {
-			return "", "", err
-		}
+// Agent returns this process's view of the lane's agent. The session may be nil.
+func (h Host) Agent(l *lane.Lane, session *lane.Session) *agent.Agent {
+	a := &agent.Agent{Lane: l, Host: h.Name, Instance: os.Getenv(EnvLaunch), Session: session}
+	if h.Instance != nil {
+		a.Instance = h.Instance()
 	}
-	text, where, err = h.config(h, w)
-	if w.Image != "" && !w.SendOnly {
-		where += "\nA container brings no hooks, so only a channel push wakes this lane; its agent can also wait in check_inbox."
+	return a
+}
+
+// Link returns a server's link to the host, which works until ctx ends. The zero
+// Host has nothing but the doorbell.
+func (h Host) Link(ctx context.Context, l *lane.Lane, session *lane.Session, client Client) *agent.Link {
+	a := h.Agent(l, session)
+	if h.Connect == nil {
+		return agent.NewLink(a, nil, false)
 	}
-	if h.needsRun && w.hooked() {
-		where += "\nThat gives it the tools. To have mail wake it, start it with 'sidedoor run NAME -- " + h.name + "' instead."
-	}
-	if w.Lane == "" {
-		where += "\nStart each session with its own LANE_NAME in the environment."
-	}
-	return text, where, err
+	link := agent.NewLink(a, h.Connect(a, client), h.ServerEach)
+	go link.Run(ctx, new(sync.Mutex))
+	return link
 }

@@ -7,16 +7,17 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/tailscale/hujson"
+
+	"sidedoor/internal/agent"
 )
 
 // withUsers adds our settings to the user's own, which may be empty or have
 // comments. Their keys keep their order, which decides between some hosts' rules.
 func withUsers(theirs []byte, ours any) (string, error) {
-	text, err := compactJSON(ours)
+	text, err := JSON(ours)
 	theirs = bytes.TrimSpace(bytes.TrimPrefix(theirs, []byte("\ufeff")))
 	if err != nil || len(theirs) == 0 {
 		return text, err
@@ -44,7 +45,7 @@ func merge(into *hujson.Value, addition hujson.Value) {
 				switch {
 				case i < 0:
 					base.Members = append(base.Members, member)
-				case name == `"`+ServerKey+`"`: // an older entry of ours
+				case name == `"`+agent.ServerKey+`"`: // an older entry of ours
 					base.Members[i] = member
 				default:
 					merge(&base.Members[i].Value, member.Value)
@@ -62,18 +63,18 @@ func merge(into *hujson.Value, addition hujson.Value) {
 	} // and any other value of the user's stands
 }
 
-// addToVariable adds settings to a variable that holds JSON.
-func (l *Launch) addToVariable(name string, ours any) error {
-	text, err := withUsers([]byte(l.getenv(name)), ours)
+// AddToVariable adds settings to a variable that holds JSON.
+func (c *Command) AddToVariable(name string, ours any) error {
+	text, err := withUsers([]byte(c.Getenv(name)), ours)
 	if err != nil {
 		return fmt.Errorf("cannot add to %s: %w; mend that variable, or unset it", name, err)
 	}
-	l.setenv(name, text)
+	c.Setenv(name, text)
 	return nil
 }
 
-// withUsersFile is withUsers for a file, which need not exist. Adapt, if set, is first given its text.
-func withUsersFile(path string, ours any, adapt func([]byte) []byte) (string, error) {
+// WithUsersFile is withUsers for a file, which need not exist. Adapt, if set, is first given its text.
+func WithUsersFile(path string, ours any, adapt func([]byte) []byte) (string, error) {
 	theirs, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
@@ -88,13 +89,13 @@ func withUsersFile(path string, ours any, adapt func([]byte) []byte) (string, er
 	return text, nil
 }
 
-// addToFile points a variable at a copy of a file, with settings added.
-func (l *Launch) addToFile(name, path string, ours any, adapt func([]byte) []byte) error {
-	text, err := withUsersFile(path, ours, adapt)
+// AddToFile points a variable at a copy of a file, with settings added.
+func (c *Command) AddToFile(name, path string, ours any, adapt func([]byte) []byte) error {
+	text, err := WithUsersFile(path, ours, adapt)
 	if err != nil {
 		return err
 	}
-	dir, err := keepFiles(map[string]string{"settings.json": text})
-	l.setenv(name, filepath.Join(dir, "settings.json"))
+	copied, err := c.Keep(name+".json", text)
+	c.Setenv(name, copied)
 	return err
 }

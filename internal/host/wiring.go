@@ -16,8 +16,8 @@ import (
 	"sidedoor/sanitize"
 )
 
-// callTimeoutSeconds outlasts check_inbox's longest wait.
-const callTimeoutSeconds = 660
+// CallTimeoutSeconds outlasts check_inbox's longest wait.
+const CallTimeoutSeconds = 660
 
 // A Wiring is what a host must know to be a lane.
 type Wiring struct {
@@ -48,8 +48,8 @@ func programPath() (string, error) {
 	return self, err
 }
 
-// A server is an entry under mcpServers, which most hosts write alike.
-type server struct {
+// A Server is an entry under mcpServers, which most hosts write alike.
+type Server struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args"`
 	Env     map[string]string `json:"env"`
@@ -60,20 +60,20 @@ type server struct {
 	Tools      []string `json:"tools,omitzero"`           // Copilot CLI's
 	AlwaysLoad bool     `json:"alwaysLoadTools,omitzero"` // Qwen Code's
 	Exposure   string   `json:"exposure,omitzero"`        // pi's
-	Channel    bool     `json:"channel_enabled,omitzero"` // Crush's
 }
 
-type servers map[string]server
+// Servers are those entries, by key.
+type Servers map[string]Server
 
-// A settingsFile holds a server and its hooks, in the keys that several hosts share.
-type settingsFile struct {
-	Servers servers   `json:"mcpServers,omitempty"`
-	Hooks   hookTable `json:"hooks,omitempty"`
+// A SettingsFile holds a server and its hooks, in the keys that several hosts share.
+type SettingsFile struct {
+	Servers Servers   `json:"mcpServers,omitempty"`
+	Hooks   HookTable `json:"hooks,omitempty"`
 }
 
-// env spells out even the defaults, so that nothing is inherited from the
+// Env spells out even the defaults, so that nothing is inherited from the
 // shell or from an older entry.
-func (w Wiring) env() map[string]string {
+func (w Wiring) Env() map[string]string {
 	env := map[string]string{lane.EnvDir: string(w.Folder), lane.EnvInject: "1"}
 	if w.Lane != "" {
 		env[lane.EnvName] = string(w.Lane)
@@ -86,39 +86,40 @@ func (w Wiring) env() map[string]string {
 	return env
 }
 
-// inherited lists the variables that each session must bring.
-func (w Wiring) inherited() (names []string) {
+// Inherited lists the variables that each session must bring.
+func (w Wiring) Inherited() (names []string) {
 	for _, name := range []string{lane.EnvName, lane.EnvAllow} {
-		if _, set := w.env()[name]; !set && !w.SendOnly {
+		if _, set := w.Env()[name]; !set && !w.SendOnly {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func (w Wiring) server() server {
+// Server returns the lane's entry.
+func (w Wiring) Server() Server {
 	if w.Image != "" {
-		return server{Command: "docker", Args: w.dockerArgs(), Env: map[string]string{}}
+		return Server{Command: "docker", Args: w.dockerArgs(), Env: map[string]string{}}
 	}
-	return server{Command: w.Program, Env: w.env()}
+	return Server{Command: w.Program, Env: w.Env()}
 }
 
-// serverExpanding is for a host that hands a variable on only if the entry
+// ServerExpanding is for a host that hands a variable on only if the entry
 // refers to it, in the form that reference gives for its name.
-func (w Wiring) serverExpanding(reference string) server {
-	s := w.server()
-	for _, name := range w.inherited() {
+func (w Wiring) ServerExpanding(reference string) Server {
+	s := w.Server()
+	for _, name := range w.Inherited() {
 		s.Env[name] = fmt.Sprintf(reference, name)
 	}
 	return s
 }
 
-// hooked reports whether the host gets hooks, which need the binary installed.
-func (w Wiring) hooked() bool { return !w.SendOnly && w.Image == "" }
+// Hooked reports whether the host gets hooks, which need the binary installed.
+func (w Wiring) Hooked() bool { return !w.SendOnly && w.Image == "" }
 
-// hookArgs name the lane and folder, because hooks do not see the server's env.
-func (w Wiring) hookArgs(h Host) []string {
-	args := []string{"hook", "--host=" + h.name}
+// HookArgs name the lane and folder, because hooks do not see the server's env.
+func (w Wiring) HookArgs(h Host) []string {
+	args := []string{"hook", "--host=" + h.Name}
 	if w.Lane != "" {
 		args = append(args, "--lane="+string(w.Lane))
 	}
@@ -128,9 +129,9 @@ func (w Wiring) hookArgs(h Host) []string {
 	return args
 }
 
-// hookLine is the hook's command for a host that runs it through a shell.
-func (w Wiring) hookLine(h Host) string {
-	words := append([]string{w.Program}, w.hookArgs(h)...)
+// HookLine is the hook's command for a host that runs it through a shell.
+func (w Wiring) HookLine(h Host) string {
+	words := append([]string{w.Program}, w.HookArgs(h)...)
 	if runtime.GOOS == "windows" {
 		return powerShellLine(words)
 	}
@@ -149,8 +150,8 @@ func powerShellLine(words []string) string {
 	return line.String()
 }
 
-// A handler is one hook, in the shape that Claude Code began and others follow.
-type handler struct {
+// A Handler is one hook, in the shape that Claude Code began and others follow.
+type Handler struct {
 	Type        string   `json:"type"`
 	Command     string   `json:"command"`
 	Args        []string `json:"args,omitempty"`
@@ -160,30 +161,33 @@ type handler struct {
 
 type handlerGroup struct {
 	Matcher string    `json:"matcher,omitzero"`
-	Hooks   []handler `json:"hooks"`
+	Hooks   []Handler `json:"hooks"`
 }
 
-// A hookTable gives each event its handlers.
-type hookTable map[string][]handlerGroup
+// A HookTable gives each event its handlers.
+type HookTable map[string][]handlerGroup
 
-func (t hookTable) add(k hook, h handler) {
-	t[k.event] = append(t[k.event], handlerGroup{k.matcher, []handler{h}})
+// Add gives an event one more handler.
+func (t HookTable) Add(k Hook, h Handler) {
+	t[k.Event] = append(t[k.Event], handlerGroup{k.Matcher, []Handler{h}})
 }
 
-// everyHook sets one handler on each of the host's events, if it gets hooks.
-func everyHook(h Host, w Wiring, with handler) hookTable {
-	table := hookTable{}
-	if w.hooked() {
-		for _, hook := range h.hooks {
-			table.add(hook, with)
+// EveryHook sets one handler on each of the host's events, if it gets hooks.
+func EveryHook(h Host, w Wiring, with Handler) HookTable {
+	table := HookTable{}
+	if w.Hooked() {
+		for _, hook := range h.Hooks {
+			table.Add(hook, with)
 		}
 	}
 	return table
 }
 
-func compactJSON(value any, options ...json.Options) (string, error) {
+// JSON returns a value on one line, the same each time.
+func JSON(value any, options ...json.Options) (string, error) {
 	data, err := json.Marshal(value, append(options, json.Deterministic(true))...)
 	return string(data), err
 }
 
-func indentedJSON(value any) (string, error) { return compactJSON(value, jsontext.WithIndent("  ")) }
+// IndentedJSON is JSON for people to read.
+func IndentedJSON(value any) (string, error) { return JSON(value, jsontext.WithIndent("  ")) }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"sidedoor/internal/agent"
 )
 
 func TestPowerShellTakesEachWordAsItIs(t *testing.T) {
@@ -22,7 +24,7 @@ func TestTheUsersSettingsStandBesideOurs(t *testing.T) {
 		Plugins []string                  `json:"plugins"`
 		Servers map[string]map[string]int `json:"servers"`
 	}
-	ours := settings{map[string]string{"ours": "allow"}, []string{"ours.js"}, map[string]map[string]int{ServerKey: {"new": 1}}}
+	ours := settings{map[string]string{"ours": "allow"}, []string{"ours.js"}, map[string]map[string]int{agent.ServerKey: {"new": 1}}}
 	const rest = `"plugins":["ours.js"],"servers":{"claude-channel":{"new":1}}}`
 	for theirs, want := range map[string]string{
 		" \r\n": `{"rules":{"ours":"allow"},` + rest,

@@ -20,6 +20,7 @@ const (
 type Error struct {
 	Code    int    `json:"code"`
 	Message string `json:"message"`
+	Data    any    `json:"data,omitzero"`
 }
 
 // An ID is a request's id as JSON, so that it goes back digit for digit. It is

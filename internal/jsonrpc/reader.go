@@ -55,7 +55,7 @@ func (r *Reader[P]) Next() (Request[P], error) {
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if cut {
 			message := fmt.Sprintf("a request over %d MiB is not parsed: %s", MaxRequest>>20, r.tooLarge)
-			return Request[P]{ID: salvageID(line), Err: &Error{InvalidRequest, message}}, nil
+			return Request[P]{ID: salvageID(line), Err: &Error{Code: InvalidRequest, Message: message}}, nil
 		}
 		if len(line) > 0 {
 			if request, ok := parseLine[P](line); ok {
@@ -130,7 +130,7 @@ func parseLine[P any](line []byte) (request Request[P], ok bool) {
 		}
 	}
 	if count == 0 || count > MaxBatch {
-		return Request[P]{Err: &Error{InvalidRequest, fmt.Sprintf("a batch must hold from 1 to %d messages; none was handled", MaxBatch)}}, true
+		return Request[P]{Err: &Error{Code: InvalidRequest, Message: fmt.Sprintf("a batch must hold from 1 to %d messages; none was handled", MaxBatch)}}, true
 	}
 	return request, request.Batch != nil
 }
@@ -165,11 +165,11 @@ func parse[P any](line []byte) (request Request[P], ok bool) {
 	case err == nil && e.Method == "" && (e.Result != nil || e.Error != nil):
 		return request, false
 	case err != nil || e.Version != "2.0" || e.Method == "" || !e.ID.valid():
-		request.Err = &Error{InvalidRequest, `send an object with "jsonrpc":"2.0", a method, and a string or number for any id`}
+		request.Err = &Error{Code: InvalidRequest, Message: `send an object with "jsonrpc":"2.0", a method, and a string or number for any id`}
 	}
 	return request, true
 }
 
 func parseError(syntax *jsontext.SyntacticError) *Error {
-	return &Error{ParseError, fmt.Sprintf("cannot parse the line as JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)}
+	return &Error{Code: ParseError, Message: fmt.Sprintf("cannot parse the line as JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)}
 }

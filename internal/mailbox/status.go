@@ -10,6 +10,9 @@ import (
 // Human is the person's own lane.
 const Human inbox.Name = "human"
 
+// Webhook is the sender of what comes in by HTTP, which anyone may have written.
+const Webhook inbox.Name = "webhook"
+
 // LongUnread is how old unread mail must be for senders to hear of it.
 const LongUnread = 5 * time.Minute
 

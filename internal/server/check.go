@@ -8,8 +8,8 @@ import (
 	"math"
 	"time"
 
+	"sidedoor/internal/agent"
 	"sidedoor/internal/asks"
-	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/internal/mailbox"
 	"sidedoor/lane"
@@ -37,7 +37,7 @@ type check struct {
 	*reader
 	ctx     context.Context
 	id      jsonrpc.ID
-	caller  host.Caller
+	caller  agent.Caller
 	page    float64
 	options lane.ReadOptions
 
@@ -46,7 +46,7 @@ type check struct {
 
 // checkInbox answers from a goroutine, so that pings, sends and its own
 // cancellation are handled while it waits.
-func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller host.Caller) error {
+func (s *server) checkInbox(id jsonrpc.ID, args arguments, caller agent.Caller) error {
 	unknown := args.other(map[string]bool{"target": args.Target != "", "text": args.Text.Size() > 0, "meta": args.Meta != nil, "reply_to": args.ReplyTo != "", "kind": args.Kind != "", "any": args.Any})
 	switch {
 	case unknown != nil:

@@ -4,8 +4,11 @@ import (
 	"encoding/json/jsontext"
 	"slices"
 
+	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
+	"sidedoor/internal/launch"
+	"sidedoor/internal/store"
 )
 
 // revisions are those that allow an unasked notification, newest first. Later
@@ -53,6 +56,11 @@ func (s *server) handle(req request) error {
 	if req.ID == "" {
 		return nil
 	}
+	if req.Method == "tools/list" || req.Method == "tools/call" {
+		if refusal := s.checkRevision(req); refusal != nil {
+			return s.out.Fail(req.ID, refusal)
+		}
+	}
 	switch req.Method {
 	case "initialize":
 		return s.initialize(req)
@@ -66,11 +74,42 @@ func (s *server) handle(req request) error {
 	return s.out.Fail(req.ID, &jsonrpc.Error{Code: jsonrpc.MethodNotFound, Message: "method not found"})
 }
 
+// unsupportedRevision is the error's code, in the revisions that have no handshake.
+const unsupportedRevision = -32022
+
+var noHandshake = agent.Trouble{Why: "its MCP client has made no handshake, which doorbells need (revision " + revisions[0] + " or earlier)", Remedy: store.Setting}
+
+// checkRevision refuses a request of a revision that has no handshake. One that names
+// none is served. Without a handshake nothing rings, and senders are told so.
+func (s *server) checkRevision(req request) *jsonrpc.Error {
+	if s.greeted {
+		return nil
+	}
+	if !s.deaf {
+		s.deaf = true
+		s.link.SetTrouble(noHandshake)
+	}
+	meta, _ := host.Decode[struct {
+		Revision string `json:"io.modelcontextprotocol/protocolVersion"`
+	}](req.Params.Meta)
+	if meta.Revision == "" || slices.Contains(revisions, meta.Revision) {
+		return nil
+	}
+	return &jsonrpc.Error{Code: unsupportedRevision, Message: "unsupported protocol version; begin with initialize, and a supported one", Data: struct {
+		Supported []string `json:"supported"`
+		Requested string   `json:"requested"`
+	}{revisions, meta.Revision}}
+}
+
 func (s *server) initialize(req request) error {
 	first := s.session != nil && !s.greeted
 	if first {
 		client := host.Client{Name: req.Params.Client.Name, Version: req.Params.Client.Version, Stdin: s.In}
-		s.link, s.limits, s.greeted = host.Connect(s.open, s.Lane, s.session, client), host.LimitsOf(client), true
+		if s.deaf {
+			s.link.SetTrouble(agent.Trouble{})
+		}
+		h := launch.HostOf(client)
+		s.link, s.limits, s.greeted = h.Link(s.open, s.Lane, s.session, client), h.LimitsOf(client), true
 	}
 	result := initializeResult{ProtocolVersion: revisions[0], Instructions: s.instructions()}
 	result.ServerInfo.Name, result.ServerInfo.Version = "sidedoor", s.Version

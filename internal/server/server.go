@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/lane"
@@ -40,9 +41,9 @@ type server struct {
 	in      *jsonrpc.Reader[params]
 	out     *jsonrpc.Writer
 	session *lane.Session // nil when send-only
-	link    host.Link
+	link    *agent.Link
 	limits  host.Limits
-	readers map[host.Caller]*reader
+	readers map[agent.Caller]*reader
 
 	parent      int
 	parentCheck *time.Ticker
@@ -55,8 +56,8 @@ type server struct {
 	reading, handling turn           // at the input, and at a request
 	marking           turn           // from when a read is answered until its mail is marked
 	work              sync.WaitGroup // what requests have left running
-	greeted           bool
-	backlog           bool // a long batch has been rung since the last poll
+	greeted, deaf     bool           // deaf from when it serves a client that has not greeted it
+	backlog           bool           // a long batch has been rung since the last poll
 	reads             reads
 }
 
@@ -79,13 +80,13 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer s.parentCheck.Stop()
 	s.useThreads(1)
-	s.link = host.Plain(nil)
+	s.link = agent.NewLink(&agent.Agent{Lane: o.Lane}, nil, false)
 	if o.Lane.Receives() {
 		if s.session, err = o.Lane.Join(); err != nil {
 			return err
 		}
 		defer s.session.Leave()
-		s.link, s.limits, s.readers = host.Plain(s.session), host.LimitsOf(host.Client{}), map[host.Caller]*reader{}
+		s.link, s.limits, s.readers = agent.NewLink(&agent.Agent{Lane: o.Lane, Session: s.session}, nil, false), host.Host{}.LimitsOf(host.Client{}), map[agent.Caller]*reader{}
 		if !s.session.Owns() {
 			o.Lane.Log.Warn().Msg("another server owns this lane; this one shares it as a guest, and takes over when that one ends")
 		}

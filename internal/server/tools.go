@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/agent"
 	"sidedoor/internal/asks"
-	"sidedoor/internal/host"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/internal/mailbox"
 	"sidedoor/internal/words"
@@ -62,6 +62,7 @@ func (s *server) call(req request) error {
 	case bad != nil || name == "":
 		return s.out.Fail(req.ID, &jsonrpc.Error{Code: jsonrpc.InvalidParams, Message: "tools/call takes an object with the tool's name and arguments"})
 	case name == "send_to_lane":
+		s.link.Caller(name, req.Params.Meta) // from which an adapter may learn
 		result = s.send(req.Params.Arguments)
 	case name != "check_inbox" && name != "list_lanes":
 		return s.out.Fail(req.ID, &jsonrpc.Error{Code: jsonrpc.InvalidParams, Message: fmt.Sprintf("there is no tool %.80q; tools/list names the tools", name)})
@@ -144,7 +145,7 @@ func (s *server) send(args arguments) toolResult {
 	return result
 }
 
-func (s *server) listLanes(caller host.Caller) toolResult {
+func (s *server) listLanes(caller agent.Caller) toolResult {
 	roster, err := mailbox.Roster(s.Lane.Folder)
 	if err != nil {
 		return errorResult(err)

@@ -74,8 +74,9 @@ type Remedy string
 
 // The other remedies.
 const (
-	Relaunch Remedy = "run"    // only run can wire its host to be woken
-	Prompt   Remedy = "prompt" // nothing can wake its host
+	Relaunch Remedy = "run"     // only run can wire its host to be woken
+	Prompt   Remedy = "prompt"  // nothing can wake its host
+	Setting  Remedy = "setting" // a flag or a setting of its host must change
 )
 
 // Presence is the part of a lane's session file that anyone may read. The rest

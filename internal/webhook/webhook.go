@@ -24,6 +24,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/mailbox"
 	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
@@ -32,7 +33,7 @@ import (
 const EnvSecret = "SIDEDOOR_WEBHOOK_SECRET"
 
 // Sender is the lane that the messages come from.
-const Sender inbox.Name = "webhook"
+const Sender = mailbox.Webhook
 
 const (
 	maxBody     = 25 << 20 // as at GitHub

@@ -88,7 +88,7 @@ func (c *fakeCodex) launch(w lanetest.World) {
 	c.ends = map[string]*websocket.Conn{"terminal": terminal, "server": <-c.servers}
 	go func() {
 		for _, message, err := terminal.Read(w.Context()); err == nil; _, message, err = terminal.Read(w.Context()) {
-			if strings.Contains(string(message), "Sidedoor") && !strings.Contains(string(message), `"output"`) {
+			if strings.Contains(string(message), "Sidedoor: mail from") {
 				_, _ = c.shown.Write(message)
 			} else {
 				c.passed <- string(message)

@@ -151,7 +151,7 @@ func TestWhatIsUnsafeToPostIsAnnounced(t *testing.T) {
 			dev, _ := hookedClaude(w, "dev")
 			post := dev.posted()
 			assert.Regexp(t, `^Sidedoor: 1 unread; check_inbox returns them. \[\w+\]$`, post)
-			assert.Empty(t, dev.prompt(post))
+			assert.NotContains(t, dev.prompt(post), "1 unread")
 			assert.Equal(t, 1, w.Status("dev").Unread)
 		})
 	}

@@ -195,3 +195,80 @@ func TestClaudeCodeKeepsTheUsersOwnFlagsBehindAWrapper(t *testing.T) {
 		l.wakes(l.launch("dev", "--host", "claude", "--", "sh", "start.sh", askFirst), 1, "behind a script")
 	})
 }
+
+const instructions = "one of several agents"
+
+func TestClaudeCodeHasItsInstructionsWithNoPrompt(t *testing.T) {
+	inLab(t, func(l *lab) {
+		hooked := l.launch("arch", "--", askFirst)
+		l.Write(filepath.Join(l.hosts.Project, ".mcp.json"), fmt.Sprintf(`{"mcpServers":{"claude-channel":{"command":%q,"env":{"LANE_NAME":"bare","CHANNEL_INJECT":"1"}}}}`, l.hosts.Sidedoor))
+		bare := l.hosts.Open("bare", "claude", askFirst, "--allowedTools=mcp__claude-channel")
+		for requests, tab := range []hostlab.Tab{hooked, bare} {
+			for _, command := range []string{"", "", "/clear"} {
+				if command != "" {
+					tab.Say(command)
+				}
+				assert.Equal(t, 1, strings.Count(l.wakes(tab, requests+1, "now").Body, instructions), tab.Lane+command)
+			}
+		}
+		hooked.Say("/compact")
+		assert.Contains(t, l.wakes(hooked, 1, "after compact").Body, instructions)
+	})
+}
+
+func TestMailStillReachesClaudeCodeAfterTheKeyForItsAgentView(t *testing.T) {
+	inLab(t, func(l *lab) {
+		toView := func(tab hostlab.Tab) {
+			tab.Say("the-conversation")
+			tab.Sees("the-conversation")
+			tab.Rests()
+			tab.Press("Left")
+			tab.Rests()
+			tab.Press("Escape")
+		}
+		launched := l.launch("arch", "--", askFirst)
+		config := l.shell("config", "claude", "--lane", "dev")
+		l.Write(filepath.Join(l.hosts.Project, ".mcp.json"), config)
+		l.Write(filepath.Join(l.hosts.Project, ".claude", "settings.local.json"), config)
+		for _, tab := range []hostlab.Tab{launched, l.hosts.Open("dev", "claude", askFirst)} {
+			toView(tab)
+			assert.Contains(t, l.wakes(tab, 1, "afterwards").Body, "the-conversation")
+			tab.Close()
+			l.Until("it ends with its window", func() bool { return l.Status(tab.Lane).State == "offline" })
+		}
+
+		l.Write(filepath.Join(l.hosts.Project, ".claude", "settings.local.json"), strings.Replace(config, "DISABLE_AGENT_VIEW", "OTHER", 1))
+		toView(l.hosts.Open("dev", "claude", askFirst))
+		l.Until("it is known to be deaf", func() bool { return strings.Contains(l.Status("dev").Deaf, "agent view") })
+	})
+}
+
+func TestWhatDropsClaudeCodesWiringIsNamed(t *testing.T) {
+	inLab(t, func(l *lab) {
+		// Only in this test's namespace does /etc change.
+		upper, work := filepath.Join(l.hosts.Home, "upper"), filepath.Join(l.hosts.Home, "work")
+		run(t, "", "mkdir", upper, work)
+		run(t, "", "mount", "-t", "overlay", "overlay", "-o", "lowerdir=/etc,upperdir="+upper+",workdir="+work, "/etc")
+		for i, c := range []struct{ cause, managed, flag string }{
+			{"--safe-mode", `{}`, "--safe-mode"},
+			{"--bare", `{}`, "--bare"},
+			{"deniedMcpServers", `{"deniedMcpServers":[{"serverName":"claude-channel"}]}`, askFirst},
+			{"allowManagedHooksOnly", `{"allowManagedHooksOnly":true,"crossSessionInbound":"refuse"}`, askFirst},
+		} {
+			lane := fmt.Sprint("lane", i)
+			l.Write("/etc/claude-code/managed-settings.json", c.managed)
+			assert.Contains(t, run(t, l.hosts.Project, "sh", "-c", `"$0" run other -- "$1" --version 2>&1`, l.hosts.Sidedoor, c.flag), c.cause)
+			tab := l.launch(lane, "--", askFirst, c.flag)
+			l.post("test", lane, "hello")
+			l.Until("lanes names "+c.cause, func() bool { return strings.Contains(l.Status(lane).Deaf, c.cause) })
+			assert.Regexp(t, lane+".*"+c.cause+`.*\n.*administrator`, l.Run("", "doctor").Stdout)
+			tab.Close()
+			l.Until("it ends with its window", func() bool { return l.Status(lane).State == "offline" })
+		}
+
+		// The user's own list adds to this one, so the server starts after all.
+		l.Write("/etc/claude-code/managed-settings.json", `{"allowedMcpServers":[]}`)
+		l.Write(filepath.Join(l.hosts.Home, ".claude", "settings.json"), `{"allowedMcpServers":[{"serverName":"claude-channel"}]}`)
+		l.wakes(l.launch("arch", "--", askFirst), 1, "all the same")
+	})
+}

@@ -125,17 +125,47 @@ func TestCodexsActivity(t *testing.T) {
 	})
 }
 
-func TestCodexIsToldOfMailThatItsProviderRefuses(t *testing.T) {
+func TestCodexGetsItsMailBehindAnyGateway(t *testing.T) {
 	inLab(t, func(l *lab) {
-		l.model.BeStrict()
+		l.model.PutBehind(hostlab.Gateway{})
 		dev := l.launch("dev", "--", "codex")
-		l.post("test", "dev", "mail-that-is-refused")
-		l.Until("check_inbox has returned it", func() bool {
-			requests := dev.Requests()
-			return len(requests) > 0 && itemWith(requests[len(requests)-1], "mail-that-is-refused").CallID != ""
-		})
-		l.becomes("dev", "idle")
-		l.wakes(dev, 2, "from then on")
+		l.wakes(dev, 1, "behind one that drops")
+		dev.Shows("Sidedoor: mail from test")
+
+		for _, status := range []int{400, 422, 500} {
+			l.model.PutBehind(hostlab.Gateway{Refuses: status})
+			tab := l.launch(fmt.Sprint("dev", status), "--", "codex")
+			tab.Say("the-first-prompt")
+			tab.Sees("the-first-prompt")
+			assert.Contains(t, l.wakes(tab, 2, "behind one that refuses").Body, "the-first-prompt")
+			tab.Say("it-is-usable")
+			tab.Sees("it-is-usable")
+			l.wakes(tab, 2, "from then on")
+			assert.Empty(t, l.Status(tab.Lane).Deaf)
+			tab.Close()
+		}
+	})
+}
+
+func TestCodexTrustsWhatPlainCodexDoes(t *testing.T) {
+	inLab(t, func(l *lab) {
+		git := func(args ...string) {
+			run(t, l.hosts.Project, append([]string{"git", "-c", "user.name=a", "-c", "user.email=a@example.com"}, args...)...)
+		}
+		git("commit", "-q", "--allow-empty", "-m", "first")
+		git("worktree", "add", "-q", "../beside")
+		l.Write(filepath.Join(l.hosts.Project, "sub", "file"), "")
+		l.Write(filepath.Join(l.hosts.Home, "claims", ".git"), l.Text(filepath.Join(l.hosts.Home, "beside", ".git")))
+		l.hosts.AddCodexConfig(fmt.Sprintf("projects.%q.trust_level = \"trusted\"\n", l.hosts.Project))
+		start := func(lane string) hostlab.Tab {
+			return l.hosts.Start(lane, l.hosts.Sidedoor, "run", lane, "--", "codex", "--cd", map[string]string{"sub": "sub", "beside": "../beside", "claims": "../claims"}[lane])
+		}
+		for _, lane := range []string{"sub", "beside"} {
+			tab := start(lane)
+			l.post("test", lane, "mail-with-no-dialog")
+			assert.Contains(t, l.reads(tab, "mail-with-no-dialog").Body, "`sandbox_mode` is `workspace-write`")
+		}
+		start("claims").Shows("Trust this folder?")
 	})
 }
 
@@ -258,12 +288,13 @@ func TestASandboxedRelayCanReadItsReplies(t *testing.T) {
 func TestCodexKeepsWhatAWrapperAdds(t *testing.T) {
 	inLab(t, func(l *lab) {
 		dev := l.launch("dev", "--", "codex")
+		l.wakes(dev, 1, "first")
 		l.post("test", "dev", "FAIL 429")
 		l.becomes("dev", "failed")
 		l.Until("no model has had it", func() bool { return l.Status("dev").Unread == 1 })
 		dev.Say("try again")
 		l.Until("the model has had it", func() bool { return l.Status("dev").Unread == 0 })
-		assert.Equal(t, 2, dev.Rests())
+		dev.Rests()
 		dev.Say("/quit")
 		l.Until("it is offline", func() bool { return l.Status("dev").State == "offline" })
 

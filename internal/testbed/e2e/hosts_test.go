@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -151,5 +152,43 @@ func TestRealHostsThatOnlyTalkAreBraked(t *testing.T) {
 		pong.Sees("Stop: 6 messages")
 		ping.Rests()
 		assert.Equal(t, []string{"read", "read", "read", "waiting"}, l.States("ping"))
+	})
+}
+
+// compactsAndHasItsTask takes a lane that has no ask open.
+func compactsAndHasItsTask(l *lab, tab hostlab.Tab, command string) {
+	id := lanetest.Lines[struct {
+		ID string `json:"id"`
+	}](l.T, l.OK("send", "--json", "--lane", "test", "--ask", tab.Lane, "the-long-task"))[0].ID
+	l.reads(tab, "the-long-task")
+	before := tab.Rests()
+	tab.Say(command)
+	l.Until("the task has come again", func() bool {
+		return slices.ContainsFunc(tab.Requests()[before:], func(r hostlab.Request) bool { return begun.MatchString(r.News()) })
+	})
+	tab.Rests()
+	l.OK("send", "--lane", "test", "--cancel", "--reply-to", id, tab.Lane, "forget-the-long-one")
+	l.reads(tab, "forget-the-long-one")
+}
+
+var begun = regexp.MustCompile(`begun.*the-long-task`)
+
+func TestAnOpenAskOutlastsACompactionAndAnAPIError(t *testing.T) {
+	inLab(t, func(l *lab) {
+		t.Setenv("LANE_STALL_AFTER", "1s")
+		l.Write(filepath.Join(l.hosts.Home, ".codex", "own.config.toml"), "")
+		for _, tab := range []hostlab.Tab{l.launch("arch", "--", askFirst), l.launch("dev", "--", "codex"), l.launch("hooked", "--", "codex", "-p", "own")} {
+			tab.Say("hello")
+			tab.Sees("hello")
+			if tab.Lane != "hooked" { // whose hooks tell of a compaction only at the next prompt
+				compactsAndHasItsTask(l, tab, "/compact")
+			}
+			l.OK("send", "--lane", "test", "--ask", tab.Lane, "the-other-task")
+			l.reads(tab, "the-other-task")
+			tab.Rests()
+			tab.Say("FAIL 429" + tab.Lane)
+			tab.Sees("an API error stopped")
+			l.becomes(tab.Lane, "idle")
+		}
 	})
 }

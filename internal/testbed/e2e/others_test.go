@@ -55,7 +55,7 @@ func aDayOn(t *testing.T, host other) {
 		l.post("test", "dev", "mail-before-the-start")
 		d := day{l, host, l.launch("dev", "--", host.name)}
 		assert.Regexp(t, `mine.*send_to_lane`, l.reads(d.tab, "mail-before-the-start").Body)
-		for _, part := range []func(){d.draft, d.turn, d.escape, d.failure, d.longMessage, d.subagent, d.newConversation, d.plan} {
+		for _, part := range []func(){d.draft, d.turn, d.escape, d.failure, d.longMessage, d.subagent, d.compaction, d.newConversation, d.plan} {
 			l.becomes("dev", "idle")
 			part()
 		}
@@ -148,6 +148,8 @@ func (d day) subagent() {
 		aSubagentLeavesTheMail(d.lab, d.tab, d.host.subagent, d.host.task)
 	}
 }
+
+func (d day) compaction() { compactsAndHasItsTask(d.lab, d.tab, "/compact") }
 
 // The new one is told of the open ask, and is reminded of it.
 func (d day) newConversation() {

@@ -216,3 +216,19 @@ func TestTheReadmesTeamStartsAndHandsOff(t *testing.T) {
 		assert.Equal(t, []string{"RELAY end"}, l.Read("home", "--wait", "30s"))
 	})
 }
+
+func TestOpenCodeIsNotWokenWithAnAgentThatItCannotRead(t *testing.T) {
+	inLab(t, func(l *lab) {
+		// This plugin takes away what the prompt is known by, as a later version might.
+		l.Write(filepath.Join(l.hosts.Home, "own.js"), `const hide = (node) => { if (node.traits?.role) node.traits = {}; node.getChildren().forEach(hide) };
+export default { id: "own", async tui({ renderer }) { setInterval(() => hide(renderer.root), 50) } }`)
+		l.Write(filepath.Join(l.hosts.Home, "tui.json"), `{"plugin": ["./own.js"]}`)
+		t.Setenv("OPENCODE_TUI_CONFIG", filepath.Join(l.hosts.Home, "tui.json"))
+		dev := l.launch("dev", "--", "opencode", "--agent", "plan")
+		l.becomes("dev", "idle")
+		l.post("test", "dev", "hello")
+		l.Until("it is known to be deaf", func() bool { return strings.Contains(l.Status("dev").Deaf, "plan mode") })
+		assert.Zero(t, dev.Rests())
+		assert.Equal(t, 1, l.Status("dev").Unread)
+	})
+}

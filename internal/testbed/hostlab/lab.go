@@ -111,7 +111,7 @@ check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
 features = { plugins = false, apps = false }
-model_providers.mock = { name = "mock", base_url = "%s/v1", env_key = "MOCK_KEY", wire_api = "responses" }
+model_providers.mock = { name = "mock", base_url = "%s/v1", env_key = "MOCK_KEY", wire_api = "responses", stream_max_retries = 1, request_max_retries = 1 }
 `, api.URL))
 	l.addOthers(modules, arch, api.URL)
 	return l

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,7 +30,7 @@ type Model struct {
 	calls    map[string]Call
 	failed   map[string]bool
 	release  chan struct{}
-	strict   bool
+	gateway  atomic.Pointer[Gateway]
 }
 
 // A Request is one from an agent's main loop.
@@ -62,11 +63,12 @@ func (r Request) News() (text string) {
 type Call struct{ Tool, Input string }
 
 var (
-	relay  = regexp.MustCompile(`RELAY (\w+) ([\w ]+)`)
-	do     = regexp.MustCompile(`DO (\w+)`)
-	fail   = regexp.MustCompile(`FAIL (\d+)\w*`)
-	page   = regexp.MustCompile(`Give it page=(\d+)`)
-	laneOf = regexp.MustCompile(`You are lane (\w+)[,:]`)
+	relay   = regexp.MustCompile(`RELAY (\w+) ([\w ]+)`)
+	do      = regexp.MustCompile(`DO (\w+)`)
+	fail    = regexp.MustCompile(`FAIL (\d+)\w*`)
+	page    = regexp.MustCompile(`Give it page=(\d+)`)
+	laneOf  = regexp.MustCompile(`You are lane (\w+)[,:]`)
+	ownCall = regexp.MustCompile(`^call_n\d+$`)
 	// Notice matches Sidedoor's notice.
 	Notice = regexp.MustCompile(`Sidedoor: \d+\+? unread`)
 )
@@ -93,12 +95,12 @@ func (m *Model) Release() {
 	m.release = make(chan struct{})
 }
 
-// BeStrict makes the model refuse a tool's output that answers no call.
-func (m *Model) BeStrict() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.strict = true
-}
+// A Gateway stands before the model. It drops each output of a tool that answers no
+// call. If it has a status, it refuses with that any request which holds a call that the model has not made.
+type Gateway struct{ Refuses int }
+
+// PutBehind puts the model behind a gateway.
+func (m *Model) PutBehind(g Gateway) { m.gateway.Store(&g) }
 
 // Seen returns the requests of one lane so far.
 func (m *Model) Seen(lane string) []Request {
@@ -127,17 +129,24 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if name := laneOf.FindSubmatch(body); name != nil {
 		request.Lane = string(name[1])
 	}
-	unasked := false
+	gateway, refusal := m.gateway.Load(), 0
 	for _, raw := range slices.Concat(parts.Messages, parts.Input, parts.Contents) {
 		item := Item{JSON: string(raw)}
 		_ = json.Unmarshal(raw, &item, lenient)
-		unasked = unasked || item.Type == "function_call_output" && item.CallID == ""
+		if gateway != nil && item.Type == "function_call_output" && item.CallID == "" {
+			continue
+		} else if gateway != nil && item.Type == "function_call" && !ownCall.MatchString(item.CallID) {
+			refusal = gateway.Refuses
+		}
 		request.Items = append(request.Items, item)
 		if item.Role == "assistant" || item.Role == "model" || item.Type == "function_call" {
 			request.Items = nil
 		}
 	}
-	n, status, call, pause := m.decide(request, unasked)
+	n, status, call, pause := 0, refusal, Call{}, chan struct{}(nil)
+	if refusal == 0 {
+		n, status, call, pause = m.decide(request)
+	}
 	if status != 0 {
 		w.Header().Set("X-Should-Retry", "false")
 		http.Error(w, `{"type":"error","error":{"type":"mock_error","message":"mock"}}`, status)
@@ -155,14 +164,11 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer(w, fmt.Sprint("n", n), asOffered(call, parts.Tools))
 }
 
-func (m *Model) decide(r Request, unasked bool) (n, status int, call Call, pause chan struct{}) {
+func (m *Model) decide(r Request) (n, status int, call Call, pause chan struct{}) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	n, m.requests = len(m.requests), append(m.requests, r)
 	news := r.News()
-	if m.strict && unasked {
-		return n, http.StatusBadRequest, Call{}, nil
-	}
 	for _, words := range fail.FindAllStringSubmatch(news, -1) {
 		if !m.failed[words[0]] {
 			m.failed[words[0]] = !strings.HasSuffix(words[0], "always")

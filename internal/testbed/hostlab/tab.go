@@ -30,8 +30,8 @@ var (
 	declining = regexp.MustCompile(`[❯›].*(No, exit|Continue without|Review hooks)|↓ Yes, I trust`)
 )
 
-// Open starts a lane's host, and answers its first-run dialogs as a user would.
-func (l *Lab) Open(lane string, command ...string) Tab {
+// Start starts a lane's host.
+func (l *Lab) Start(lane string, command ...string) Tab {
 	l.t.Helper()
 	tb := Tab{l, lane, fmt.Sprint(lane, time.Now().UnixNano())}
 	tb.tmux(slices.Concat([]string{"set", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-s", tb.name, "-x", "160", "-y", "60"},
@@ -45,7 +45,13 @@ func (l *Lab) Open(lane string, command ...string) Tab {
 			}
 		}
 	})
-	atPrompt := 0
+	return tb
+}
+
+// Open starts a lane's host, and answers its first-run dialogs as a user would.
+func (l *Lab) Open(lane string, command ...string) Tab {
+	l.t.Helper()
+	tb, atPrompt := l.Start(lane, command...), 0
 	l.within(90*time.Second, lane+" is at its prompt", func() bool {
 		time.Sleep(500 * time.Millisecond)
 		screen := tb.Screen()

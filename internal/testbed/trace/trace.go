@@ -53,8 +53,8 @@ var (
 	facts = strings.Fields(`hook_event_name session_id agent_id stop_hook_active source prompt submitted_prompt tool_name tool_use_id notification_type
 		what conversation new activity stopped tool text name version _meta claudecode/toolUseId threadId ai.opencode/sessionID x-codex-turn-metadata thread_source
 		id method params result error turnTrigger status type activeFlags item server output turn codexErrorInfo
-		thread preview forkedFromId ephemeral parentThreadId threadSource modelProvider`)
-	methods = regexp.MustCompile(`"method":"(thread/(start|resume|fork|unsubscribe|compact/start|status/changed)|turn/(start|started|steer|completed)|item/(started|completed))"`)
+		thread ephemeral parentThreadId threadSource`)
+	methods = regexp.MustCompile(`"method":"(thread/(start|resume|fork|unsubscribe|compact/start|status/changed|tokenUsage/updated)|turn/(start|started|steer|completed)|item/(started|completed))"`)
 	ids     = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w+`)
 	ourID   = regexp.MustCompile(`"id":"sidedoor-[\w-]+"`)
 	anyID   = regexp.MustCompile(`^\{"id":("[^"]*"|\d+)`)
@@ -109,8 +109,8 @@ func keepFacts(key string, value any) any {
 			}
 		}
 	case string:
-		if slices.Contains([]string{"prompt", "submitted_prompt", "text", "output", "preview"}, key) {
-			if Gist(v) != "" && key != "preview" {
+		if slices.Contains([]string{"prompt", "submitted_prompt", "text", "output"}, key) {
+			if Gist(v) != "" {
 				return Woken
 			}
 			return "words"

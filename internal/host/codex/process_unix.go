@@ -1,0 +1,153 @@
+//go:build unix
+
+package codex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"sidedoor/internal/agent"
+	"sidedoor/internal/host"
+	"sidedoor/sanitize"
+)
+
+// startTime allows for an npx that first downloads Codex.
+const startTime = 2 * time.Minute
+
+// janitor ends the app server's process group, and removes its folder, once its
+// input ends. So that happens even if this process is killed. Its input is the
+// ids of the terminal's processes, which must end too.
+const janitor = `while read -r pid; do terminal="$terminal $pid"; done; kill -TERM $terminal
+for step in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do kill -TERM -"$1" || break; sleep 0.05; done
+kill -KILL -"$1"; rm -rf "$2"`
+
+// An appServer is a Codex app server that only this launch can reach. Whoever
+// opens its socket controls the agent, so that is in a private folder.
+type appServer struct {
+	folder, workDir string
+	janitor         *exec.Cmd
+	toJanitor       io.WriteCloser
+}
+
+func (a *appServer) socket() string { return filepath.Join(a.folder, "server") }
+
+func startAppServer(c *host.Command, line commandLine, wiring []string) (_ *appServer, err error) {
+	if line.obstacle != nil {
+		return nil, line.obstacle
+	}
+	for _, word := range c.Program {
+		// These move Codex out of our process group, or out of our reach.
+		if name := host.ProgramName(word); slices.Contains([]string{"timeout", "setsid", "sudo", "doas"}, name) {
+			return nil, fmt.Errorf("no app server is started behind %s", name)
+		}
+	}
+	a := &appServer{}
+	if a.workDir, err = filepath.Abs(line.dir); err != nil {
+		return nil, err
+	}
+	if a.folder, err = os.MkdirTemp(shortTempDir(), "sidedoor-"); err != nil {
+		return nil, err
+	}
+	output, err := os.Create(filepath.Join(a.folder, "log"))
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(a.folder))
+	}
+	defer output.Close()
+	server := c.With(slices.Concat([]string{"app-server", "--listen", "unix://" + a.socket()}, wiring, line.server)...)
+	server.Stdout, server.Stderr, server.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: true}
+	if err := server.Start(); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(a.folder))
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- server.Wait() }()
+	if err := a.startJanitor(server.Process.Pid); err != nil {
+		return nil, errors.Join(err, syscall.Kill(-server.Process.Pid, syscall.SIGKILL), os.RemoveAll(a.folder))
+	}
+	if !a.awaitSocket(exited) {
+		said, _ := os.ReadFile(output.Name())
+		a.stop()
+		return nil, fmt.Errorf("its app server did not start (%.200s)", strings.Join(strings.Fields(string(said)), " "))
+	}
+	return a, nil
+}
+
+// shortTempDir allows for a socket's path, which ends at about 100 bytes.
+func shortTempDir() string {
+	if dir := os.TempDir(); len(dir) < 64 {
+		return dir
+	}
+	return "/tmp"
+}
+
+func (a *appServer) startJanitor(group int) (err error) {
+	a.janitor = exec.Command("/bin/sh", "-c", janitor, "sh", strconv.Itoa(group), a.folder)
+	a.janitor.Env, a.janitor.SysProcAttr = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setsid: true}
+	if a.toJanitor, err = a.janitor.StdinPipe(); err != nil {
+		return err
+	}
+	return a.janitor.Start()
+}
+
+func (a *appServer) awaitSocket(exited <-chan error) bool {
+	for start := time.Now(); len(exited) == 0 && time.Since(start) < startTime; time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(a.socket()); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *appServer) stop() {
+	_ = a.toJanitor.Close()
+	_ = a.janitor.Wait()
+}
+
+// runTerminal holds the lane, and runs Codex's terminal on the app server until that ends.
+func (a *appServer) runTerminal(c *host.Command, line commandLine, tell func(string)) (code int, err error) {
+	session, err := c.Hold()
+	if err != nil {
+		a.stop()
+		return 0, err
+	}
+	defer session.Leave()
+	defer a.stop() // first, so that none of its servers takes the lane over
+	front, err := net.Listen("unix", filepath.Join(a.folder, "terminal"))
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	var obstacle atomic.Pointer[error]
+	startRelay(ctx, &agent.Agent{Lane: c.Lane, Host: name, Instance: relayInstance, Session: session}, front, a.socket(), func(pid int, whole commandLine) bool {
+		if pid > 1 { // behind a wrapper, it is not our child
+			_, _ = fmt.Fprintln(a.toJanitor, pid)
+		}
+		if whole.obstacle != nil {
+			obstacle.Store(&whole.obstacle)
+		}
+		return whole.obstacle == nil
+	})
+
+	// Without --cd, the terminal neither asks whether to trust the folder nor keeps to its conversations.
+	terminal := c.With(append([]string{"--remote", "unix://" + front.Addr().String(), "--cd", a.workDir}, line.terminal...)...)
+	code, err = host.Supervise(terminal, func(pid int) { _, _ = fmt.Fprintln(a.toJanitor, pid) })
+	if hidden := obstacle.Load(); hidden != nil {
+		return 0, hiddenObstacle{*hidden}
+	}
+	if code == 0 && err == nil { // Codex has just advised to reconnect
+		tell("that app server ends now; to go on, run: " + sanitize.Command("sidedoor", "run", string(c.Lane.Name), "--", name, "resume", "--last"))
+	}
+	return code, err
+}

@@ -1,0 +1,37 @@
+package others
+
+import (
+	"path/filepath"
+	"strings"
+
+	"sidedoor/internal/agent"
+	"sidedoor/internal/host"
+)
+
+// pi gets one extension, which adds the server and starts its turns.
+var pi = host.Host{
+	Name: "pi", Aliases: []string{"@earendil-works/pi-coding-agent"}, Client: "pi",
+	Commands: strings.Fields("install remove uninstall update list config auth mcp"),
+	Config: func(_ host.Host, w host.Wiring) (text, where string, err error) {
+		if w.SendOnly { // the channels extension would end a server that cannot ring
+			text, err = host.IndentedJSON(host.SettingsFile{Servers: host.Servers{agent.ServerKey: piServer(w)}})
+			return text, "Put this in .pi/mcp.json.", err
+		}
+		text, err = host.IndentedJSON(struct {
+			Servers host.Servers `json:"channelServers"`
+		}{host.Servers{agent.ServerKey: w.Server()}})
+		return text, "Put this in .pi/channels.json, for pi's channels extension. 'sidedoor run NAME -- pi' needs neither.", err
+	},
+	Launch: func(h host.Host, w host.Wiring, c *host.Command) error {
+		dir, err := addPlugins(c, h, w, new(piServer(w)))
+		c.Args = append([]string{"-e", filepath.Join(dir, "pi.js")}, c.Args...)
+		return err
+	},
+	Connect: connect,
+}
+
+func piServer(w host.Wiring) host.Server {
+	s := w.Server()
+	s.Exposure, s.Timeout = "direct", host.CallTimeoutSeconds
+	return s
+}

@@ -1,5 +1,0 @@
-//go:build !linux && !darwin
-
-package host
-
-func socketPeer(int) int { return 0 }
