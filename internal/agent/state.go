@@ -101,6 +101,14 @@ func isTurn(a store.Activity) bool { return a == store.Busy || a == store.NeedsY
 // Live reports whether a process that holds the lane works for this host.
 func (s State) Live() bool { return s.Served && s.SessionID != "" }
 
+// SetTrouble returns the event that gives the state a trouble, or none if it has that one.
+func (s State) SetTrouble(t Trouble) []Event {
+	if s.Trouble == t {
+		return nil
+	}
+	return []Event{{Kind: Troubled, Trouble: t}}
+}
+
 func (s State) awaitsEcho() bool { return s.Post != nil && s.Post.Mark != "" }
 
 // sumUp makes what others see of the lane.

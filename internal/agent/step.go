@@ -238,8 +238,8 @@ func (m *machine) endTurn() {
 
 func (m *machine) call(by string, e Event) {
 	own := by == m.Conversation
-	if own { // the provider answers again
-		m.Failures = Failures{OnMail: m.Failures.OnMail}
+	if own { // the provider answers again, and hosts give the instructions with a tool's result
+		m.Failures, m.Briefed = Failures{OnMail: m.Failures.OnMail}, true
 	} else if e.Kind == Calling && e.CallID == "" { // it may have been taken for stopped
 		m.set(by, store.Busy)
 		m.sumUp(m.now)

@@ -43,16 +43,12 @@ func (m *machine) until(t time.Time) time.Duration {
 
 // tell decides what a hook says in a turn.
 func (m *machine) tell(r Route, w Waiting) {
-	m.brief(r)
+	if r.Briefs && !m.Briefed {
+		m.do.Brief, m.Briefed = true, true
+	}
 	// Only a server reminds, so without one each hook announces.
 	if aboutTo := m.Live() && m.awaitsEcho() && m.until(m.Due) > 0; !aboutTo && (m.isNews(w) || w.Count > 0 && !m.Live()) {
 		m.do.Say = News
-	}
-}
-
-func (m *machine) brief(r Route) {
-	if r.Briefs && !m.Briefed {
-		m.do.Brief, m.Briefed = true, true
 	}
 }
 
@@ -83,7 +79,6 @@ func (m *machine) wake(r Route, w Waiting) {
 		m.do.After = lookAgain
 	default:
 		m.do.Say = say
-		m.brief(r)
 	}
 }
 
@@ -156,6 +151,6 @@ func (m *machine) arrive() {
 func (m *machine) miss(why Trouble) {
 	m.do.After = doubled(firstBackOff, m.Misses, lastBackOff)
 	m.NotBefore, m.Misses, m.Missed = m.now.Add(m.do.After), m.Misses+1, why
-	m.Due, m.Told, m.Failures.Tried, m.Briefed = time.Time{}, Told{}, false, m.Briefed && m.Heard
+	m.Due, m.Told, m.Failures.Tried = time.Time{}, Told{}, false
 	m.do.UseSpare = why == Trouble{}
 }

@@ -2,7 +2,10 @@ package launch_test
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +16,7 @@ import (
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/host"
+	"sidedoor/internal/host/claude"
 	"sidedoor/internal/launch"
 	"sidedoor/lane"
 )
@@ -39,7 +43,9 @@ func TestEveryHostGetsTheSameServer(t *testing.T) {
 			MCPServers, ChannelServers, MCP map[string]entry
 			Codex                           map[string]entry `toml:"mcp_servers"`
 		}
-		unmarshal := json.Unmarshal
+		unmarshal := func(data []byte, into any) error {
+			return json.Unmarshal(data, into, json.MatchCaseInsensitiveNames(true))
+		}
 		if name == "codex" {
 			unmarshal = toml.Unmarshal
 		}
@@ -77,32 +83,43 @@ func TestAnEventMayBeginWithAByteOrderMark(t *testing.T) {
 	assert.Equal(t, "stop", event.Name)
 }
 
-// FuzzHook checks that no event draws anything from a hook but the fixed words.
+// FuzzHook checks that no event draws anything from a hook but the fixed words, and
+// that the lane's own prompt always draws them.
 func FuzzHook(f *testing.F) {
 	f.Add(`{"hook_event_name":"Stop","session_id":"s","stop_hook_active":false}`)
 	f.Add(`{"hook_event_name":"UserPromptSubmit","prompt":"\ud800"} more`)
 	f.Add(`{"hook_event_name":"stop","loop_count":1e999}`)
+	f.Add(`{"hook_event_name":"AfterTool","tool_name":"SECRET","agent_id":""}`)
+	const notice = "Sidedoor: 1 unread; check_inbox returns them."
 	l, err := lane.New(lane.Settings{Name: "dev", Folder: inbox.Folder(f.TempDir())})
 	require.NoError(f, err)
-	require.NoError(f, l.Box().Append([]byte(`{"content":"SECRET","meta":{"from_lane":"SECRET"}}`+"\n")))
+	require.NoError(f, os.WriteFile(l.Box().Path, []byte(`{"content":"SECRET","meta":{"from_lane":"SECRET"}}`+"\n"), 0o600))
+	for _, name := range []string{"GEMINI_CLI", "QWEN_CODE", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"} {
+		f.Setenv(name, "")
+	}
 	f.Fuzz(func(t *testing.T, input string) {
 		event, err := host.ReadEvent(strings.NewReader(input))
 		if err != nil {
 			return
 		}
-		claude, _ := launch.HostNamed("claude")
-		notice, err := claude.WakeWords(l, event)
+		words, err := claude.Host.WakeWords(l, event)
 		require.NoError(t, err)
-		if notice != "" {
-			assert.Equal(t, "Sidedoor: 1 unread; check_inbox returns them.", notice)
-			assert.NotContains(t, []string{"UserPromptSubmit", "PreToolUse", "PostToolBatch"}, event.Name)
+		if wakes := slices.Contains([]string{"", "SessionStart", "FileChanged", "PostToolUse", "Stop"}, event.Name) && !event.Quiet(); wakes {
+			assert.Equal(t, notice, words)
+		} else {
+			assert.Empty(t, words)
 		}
+		event.Transcript = nil // a path that a fuzzer makes up may be any file
 		for _, name := range launch.HostNames() {
 			h, _ := launch.HostNamed(name)
 			var out bytes.Buffer
 			require.NoError(t, h.Ring(l, event, &out))
-			assert.True(t, out.Len() == 0 || json.Valid(out.Bytes()))
+			assert.True(t, out.Len() == 0 || jsontext.Value(out.Bytes()).IsValid())
 			assert.NotContains(t, out.String(), "SECRET")
+			speaks := slices.ContainsFunc(h.Hooks, func(k host.Hook) bool { return k.Event == event.Name && k.Say != nil && k.Moment != host.Start })
+			if event.Quiet() || speaks {
+				assert.Equal(t, !event.Quiet(), strings.Contains(out.String(), notice), name)
+			}
 		}
 	})
 }

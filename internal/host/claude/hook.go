@@ -27,7 +27,7 @@ func hear(s agent.State, e host.Event) []agent.Event {
 		return append(events, agent.Event{Kind: agent.CanTell})
 	}
 	for i := range events {
-		events[i].Route.Briefs = true // Claude Code gives a server's instructions only with a typed prompt
+		events[i].Route.Briefs = true // Claude Code gives a server's instructions only with a typed prompt, or a tool's result
 	}
 	return events
 }

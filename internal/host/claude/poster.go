@@ -77,9 +77,7 @@ func (p *poster) Look(s agent.State) (events []agent.Event) {
 	} else if isSet(os.Getenv(envBare)) && p.socket.path == "" && !s.Heard {
 		trouble = bare
 	}
-	if trouble != s.Trouble {
-		events = append(events, agent.Event{Kind: agent.Troubled, Trouble: trouble})
-	}
+	events = s.SetTrouble(trouble)
 	if !s.Heard && file.Conversation != "" && file.Conversation != s.Conversation {
 		events = append(events, agent.Event{Kind: agent.Opened, Conversation: file.Conversation, Blank: s.Conversation != ""})
 	}
@@ -97,7 +95,7 @@ func (p *poster) Look(s agent.State) (events []agent.Event) {
 // Route never joins a turn, where a post would speak in the system's voice.
 func (p *poster) Route(s agent.State) (agent.Route, bool) {
 	idle := p.shows == store.Idle || p.shows == "" && s.Heard
-	r := agent.Route{Echoes: s.Heard, Briefs: !s.Heard}
+	r := agent.Route{Echoes: s.Heard}
 	if s.Heard || idle {
 		r.Patience = receiptTime
 	}

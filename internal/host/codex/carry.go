@@ -71,7 +71,7 @@ func (w *watch) Route(s agent.State) (agent.Route, bool) {
 	if works := w.accepted && w.refusals == 0; works || !s.InTurn() && !w.onTrial && (w.refusals == 0 || w.accepted && w.refusals == 1) {
 		r.Carries = func(*agent.Parcel) bool { return true }
 	}
-	return r, w.thread != "" && s.Own() != "" && !w.stuck
+	return r, s.Trouble == agent.Trouble{}
 }
 
 type item struct {
@@ -131,7 +131,6 @@ func (w *watch) answered(m message) {
 	switch result, _ := host.Decode[params](m.Result); {
 	case m.Error != nil && method == revert:
 		w.stuck = true
-		w.tell(agent.Event{Kind: agent.Troubled, Trouble: noRevert})
 	case m.Error != nil && method == inject:
 		w.accepted, w.refusals = false, 1
 		w.drop(false)
@@ -165,10 +164,7 @@ func (w *watch) drop(waits bool) {
 }
 
 func (w *watch) modelSpoke() {
-	if w.onTrial = false; w.stuck {
-		w.stuck = false
-		w.tell(agent.Event{Kind: agent.Troubled})
-	}
+	w.onTrial, w.stuck = false, false
 	if w.parcel != nil && w.parcel.sent {
 		w.parcel, w.accepted, w.refusals = nil, true, 0
 		w.tell(agent.Event{Kind: agent.Arrived})

@@ -65,9 +65,7 @@ func (q queuer) Look(s agent.State) (events []agent.Event) {
 	} else if s.Conversation == "" || s.Doubted {
 		trouble.Why = "Codex has had no prompt in this conversation"
 	}
-	if trouble != s.Trouble {
-		events = append(events, agent.Event{Kind: agent.Troubled, Trouble: trouble})
-	}
+	events = s.SetTrouble(trouble)
 	if s.InTurn() {
 		if end := lastTurnOf(s.Transcript); end != "" {
 			events = append(events, agent.Event{Kind: agent.Doing, Activity: end, Stopped: true})
@@ -129,7 +127,7 @@ type relayed struct {
 // Caller gives the relay a moment to mark read the mail that has led to this call.
 func (r relayed) Caller(_ string, meta jsontext.Value) string {
 	call, _ := host.Decode[callMeta](meta)
-	for start := time.Now(); time.Since(start) < 250*time.Millisecond; time.Sleep(2 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < 100*time.Millisecond; time.Sleep(2 * time.Millisecond) {
 		if s, _ := r.agent.Load(); s.Post == nil || s.Conversation != call.Thread {
 			break
 		}

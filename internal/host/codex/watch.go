@@ -101,7 +101,7 @@ var (
 func newWatch(a *agent.Agent) *watch {
 	w := &watch{agent: a, threads: map[string]bool{}, tools: map[string]string{}, carrier: carrier{requests: map[string]string{}}}
 	w.link = agent.NewLink(a, w, false)
-	w.tell(agent.Event{Kind: agent.Troubled, Trouble: noThread})
+	w.tell()
 	return w
 }
 
@@ -120,9 +120,9 @@ func (w *watch) follow(c *connection, thread string, blank bool) {
 	w.drop(false)
 	w.thread, w.turn, w.stuck = thread, "", false
 	clear(w.tools)
-	w.tell(agent.Event{Kind: agent.Opened, Conversation: thread, Blank: blank}, agent.Event{Kind: agent.Tasks}, agent.Event{Kind: agent.Troubled})
+	w.tell(agent.Event{Kind: agent.Opened, Conversation: thread, Blank: blank}, agent.Event{Kind: agent.Tasks})
 	if thread == "" {
-		w.tell(agent.Event{Kind: agent.Doing}, agent.Event{Kind: agent.Troubled, Trouble: noThread})
+		w.tell(agent.Event{Kind: agent.Doing})
 	}
 }
 
@@ -194,11 +194,23 @@ func (w *watch) opened(c *connection, method string, result []byte) {
 
 // become leaves the end of a turn to turn/completed, which says how it has ended.
 func (w *watch) become(activity store.Activity) {
-	if activity == "" {
-		w.tell(agent.Event{Kind: agent.Doing}, agent.Event{Kind: agent.Troubled, Trouble: noStatus})
-	} else if w.turn == "" || activity == store.Busy || activity == store.NeedsYou {
+	if w.turn == "" || activity != store.Idle && activity != store.Failed {
 		w.tell(agent.Event{Kind: agent.Doing, Activity: activity, Stopped: true})
 	}
+}
+
+// Look says why the lane cannot be woken, if it cannot.
+func (w *watch) Look(s agent.State) []agent.Event {
+	var trouble agent.Trouble
+	switch {
+	case w.thread == "":
+		trouble = noThread
+	case w.stuck:
+		trouble = noRevert
+	case s.Own() == "":
+		trouble = noStatus
+	}
+	return s.SetTrouble(trouble)
 }
 
 func (w *watch) notified(method string, p params) {

@@ -34,10 +34,10 @@ type reported struct {
 func connect(a *agent.Agent, _ host.Client) agent.Host { return reported{agent: a, unheard: notRun} }
 
 func (r reported) Look(s agent.State) []agent.Event {
-	if s.Heard || s.Trouble == r.unheard {
+	if s.Heard {
 		return nil
 	}
-	return []agent.Event{{Kind: agent.Troubled, Trouble: r.unheard}}
+	return s.SetTrouble(r.unheard)
 }
 
 func (r reported) Caller(tool string, meta jsontext.Value) string {

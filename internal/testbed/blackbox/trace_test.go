@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -147,4 +148,47 @@ func (r *replay) report(line string) {
 		r.plugin = func(line string) { _, _ = fmt.Fprintln(in, line) }
 	}
 	r.plugin(line)
+}
+
+// playUntil replays a trace up to the first line that holds some words, and stops before it.
+func playUntil(w lanetest.World, name, words string) *replay {
+	host, _, _ := strings.Cut(name, "-")
+	text := w.Text(filepath.Join(lanetest.Root(), "testdata", "traces", name+".txt"))
+	require.Contains(w, text, words)
+	r := newReplay(w, host)
+	r.play(text[:strings.LastIndex(text[:strings.Index(text, words)], "\n")+1])
+	return r
+}
+
+func (r *replay) isDeaf(why string) {
+	r.Helper()
+	r.Until("it cannot be woken: "+why, func() bool { return strings.Contains(r.Status("dev").Deaf, why) })
+	require.Equal(r, 1, r.Status("dev").Unread)
+}
+
+func TestCodexThatCannotTakeATurnBackShowsAsDeaf(t *testing.T) {
+	r := playUntil(lanetest.New(t), "codex-refused", `"status":"failed"`)
+	require.Contains(t, r.codex.shown.String(), "mail from test")
+	turn := regexp.MustCompile(`.*"status":"failed".*\n`).FindString(r.Text(filepath.Join(lanetest.Root(), "testdata", "traces", "codex-refused.txt")))
+	r.play(turn + "woken thread/revert\n" + `server {"id":"$OURS","error":{"code":-32601}}`)
+	r.isDeaf("/new")
+}
+
+func TestCodexWhoseStatusIsUnknownShowsAsDeaf(t *testing.T) {
+	r := playUntil(lanetest.New(t), "codex", "send mail-while-idle")
+	r.play(`server {"method":"thread/status/changed","params":{"status":{"type":"resting"},"threadId":"id1"}}` + "\nsend one")
+	r.isDeaf("status")
+	r.play(`server {"method":"thread/status/changed","params":{"status":{"type":"idle"},"threadId":"id1"}}` + "\nwoken turn/start\nwoken thread/inject_items")
+	require.Empty(t, r.Status("dev").Deaf)
+}
+
+func TestMailThatCodexDropsAtEscStaysUnread(t *testing.T) {
+	r := playUntil(lanetest.New(t), "codex", `"method":"item/started"`)
+	r.play(`server {"method":"turn/completed","params":{"threadId":"id1","turn":{"id":"id2","status":"interrupted"}}}` + "\n" + `lane "idle" 1`)
+}
+
+func TestQwenCodeThatIgnoresItsInputFileShowsAsDeaf(t *testing.T) {
+	r := playUntil(lanetest.New(t), "qwen", "send mail-while-idle")
+	r.play("send one\nwoken Sidedoor: 1 unread")
+	r.isDeaf("input file")
 }

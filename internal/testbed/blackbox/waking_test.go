@@ -244,3 +244,16 @@ func TestWhatAnEarlierHostLeftSaysNothingOfTheNext(t *testing.T) {
 	assert.Equal(t, lanetest.Row{Lane: "dev", State: "live"}, w.Status("dev"))
 	assert.Empty(t, w.SendOnly("arch").Send("dev", "hello").Warning)
 }
+
+func TestAClientThatMakesNoHandshakeIsRefusedAndShowsAsDeaf(t *testing.T) {
+	w := lanetest.New(t)
+	dev := w.Start(w.LiveCommand("dev"))
+	_, err := dev.Request("tools/list", jsontext.Value(`{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`))
+	require.ErrorContains(t, err, "unsupported protocol version")
+	assert.Contains(t, w.SendOnly("arch").Send("dev", "hello").Warning, "no handshake")
+
+	_, err = dev.Request("initialize", jsontext.Value(`{}`))
+	require.NoError(t, err)
+	dev.Hears("hello")
+	assert.Empty(t, w.Status("dev").Deaf)
+}

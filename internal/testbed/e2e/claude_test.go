@@ -269,6 +269,9 @@ func TestWhatDropsClaudeCodesWiringIsNamed(t *testing.T) {
 		// The user's own list adds to this one, so the server starts after all.
 		l.Write("/etc/claude-code/managed-settings.json", `{"allowedMcpServers":[]}`)
 		l.Write(filepath.Join(l.hosts.Home, ".claude", "settings.json"), `{"allowedMcpServers":[{"serverName":"claude-channel"}]}`)
-		l.wakes(l.launch("arch", "--", askFirst), 1, "all the same")
+		arch := l.launch("arch", "--", askFirst)
+		l.becomes("arch", "idle")
+		l.post("test", "arch", "mail-all-the-same")
+		assert.NotContains(t, l.reads(arch, "mail-all-the-same").News(), guestNote)
 	})
 }

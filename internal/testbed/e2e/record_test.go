@@ -104,6 +104,15 @@ func TestRecordCodex(t *testing.T) {
 	record(t, "codex", []string{"codex"}, nil, func(r recording) { r.aDay("exec_command", slowCommand, true, "FAIL 400", "/new") })
 }
 
+func TestRecordCodexBehindAGateway(t *testing.T) {
+	refuse := func(l *lab) { l.model.PutBehind(hostlab.Gateway{Refuses: 422}) }
+	record(t, "codex-refused", []string{"codex"}, refuse, func(r recording) {
+		r.send("mail-that-is-refused")
+		r.send("--ask", "mail-that-asks")
+		r.say("/compact")
+	})
+}
+
 func TestRecordCodexWithHooks(t *testing.T) {
 	profile := func(l *lab) { l.Write(filepath.Join(l.hosts.Home, ".codex", "own.config.toml"), "") }
 	record(t, "codex-hooks", []string{"codex", "-p", "own"}, profile, func(r recording) {
