@@ -21,12 +21,12 @@ type round struct {
 	told    []inbox.Name // that have been sent a cancel
 }
 
-// inRound runs close, which also gets the lane's file, and writes down what it has closed.
-func (l *ledger) inRound(b *book, close func(*round, *file)) {
+// inRound runs decide, which also gets the lane's file, and writes down what it has closed.
+func (l *ledger) inRound(b *book, decide func(*round, *file)) {
 	r := &round{ledger: l}
 	_ = fileOf(b.mailbox.Box).Update(func(f *file, _ error) error { // unsaved, the next look does the same again
 		l.expire() // another process may have been at it
-		close(r, f)
+		decide(r, f)
 		if r.write(); l.failed || b.err != nil {
 			return store.ErrUnchanged
 		}
@@ -72,8 +72,9 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	}
 	m := to.mailbox
 	state := m.DeliveryOf(a.Ref)
-	// The second is an asker on another machine, to which no bridge leads.
-	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || chain[0].ask.Crossed && m.Card == nil && state != mailbox.Read
+	// The asker may be on another machine, to which no bridge leads.
+	stranded := chain[len(chain)-1].ask.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
+	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || stranded
 	if a.Kind != inbox.Ask && (a.Stuck || m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)) {
 		return true
 	}
@@ -251,8 +252,12 @@ func Abandon(box store.Box, why string, goes func(Debt) bool) error {
 		b := l.book(box.Lane)
 		for i := range b.Open {
 			if ask := &b.Open[i]; keys[ask.Key] {
-				by := r.tell(ask.Asker(), box.Lane, ask, inbox.Decline, why)
-				r.close(held{b, ask}, store.Closing{Outcome: string(mailbox.Declined), By: by, Lane: ask.Asker()})
+				c := store.Closing{Outcome: string(mailbox.Declined), Lane: ask.Asker()}
+				// A name that nobody reads or waits under gets no inbox for this.
+				if asker := box.Of(ask.Asker()); asker.Exists() || asker.Known() || asker.Lane == mailbox.Human {
+					c.By = r.tell(asker.Lane, box.Lane, ask, inbox.Decline, why)
+				}
+				r.close(held{b, ask}, c)
 			}
 		}
 	})

@@ -36,12 +36,12 @@ func fill(w lanetest.World, pages int) (free func()) {
 }
 
 // Each file takes a page, so with one more free each round, the disk runs out
-// at each of our writes in turn: card, read cursor, offset, session, inbox.
+// at each of our writes in turn: card, asks, read cursor, offset, session, inbox.
 func TestAFullDiskAtEveryWrite(t *testing.T) {
 	if !isolated(t) {
 		return
 	}
-	for pages := range 8 {
+	for pages := range 9 {
 		w := mounted(t, "size=1m")
 		w.Append("dev", lanetest.Line("arch", "waiting"))
 		free := fill(w, pages)
@@ -65,7 +65,7 @@ func TestAFullDiskAtEveryWrite(t *testing.T) {
 		} else {
 			require.ErrorContains(t, err, "free some space", pages)
 		}
-		assert.Equal(t, pages >= 6, len(want) == 2, pages)
+		assert.Equal(t, pages >= 7, len(want) == 2, pages)
 
 		free()
 		w.OK("send", "--lane", "arch", "dev", "after")
@@ -89,6 +89,36 @@ func TestAFullDiskStopsNeitherReadingNorItsCursor(t *testing.T) {
 	fill(w, 0)
 	assert.Equal(t, []string{"one"}, w.Read("dev"))
 	assert.Empty(t, w.Read("dev"))
+}
+
+func TestPruneFreesAFullDiskOrFails(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	w := mounted(t, "size=1m")
+	_, lines := lanetest.Numbered("arch", 100, 1000)
+	w.Append("dev", lines)
+	w.Read("dev")
+	fill(w, 0)
+	kept := w.Run("", "prune")
+	assert.Equal(t, 1, kept.Code)
+	assert.Contains(t, kept.Stderr, "free some space")
+	assert.Contains(t, w.OK("prune", "--keep", "0"), "deleted 1 old inbox")
+	w.OK("send", "--lane", "arch", "dev", strings.Repeat("x", 50_000))
+}
+
+func TestAStallIsToldOnAFullDisk(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	w := mounted(t, "size=1m").With("LANE_STALL_AFTER=1s")
+	arch := w.Live("arch")
+	w.OK("send", "--lane", "arch", "--ask", "a,b,c,d,e,f,g,h", "x") // more notices than its file has room for
+	fill(w, 0)
+	for range 8 {
+		assert.Equal(t, "unread", arch.Bell().Meta["cause"])
+	}
+	arch.HearsNothing()
 }
 
 func TestAReadOnlyFolderNamesThePathAndTheFix(t *testing.T) {
