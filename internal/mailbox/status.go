@@ -16,6 +16,9 @@ const Webhook inbox.Name = "webhook"
 // LongUnread is how old unread mail must be for senders to hear of it.
 const LongUnread = 5 * time.Minute
 
+// StartTime is how long a host may take to start. After that, it most likely waits at a dialog.
+const StartTime = 10 * time.Second
+
 // A State says whether anyone is there to read a lane's mail.
 type State string
 
@@ -28,16 +31,25 @@ const (
 
 // StateOf returns a lane's state and, if it is live, what its host says. It takes the lane's card, or nil.
 func StateOf(box store.Box, card *store.Card) (State, store.Presence) {
-	switch remote, live := card.Far(), box.Live(); {
+	var p store.Presence
+	remote, live := card.Far(), box.Live()
+	if remote == nil && live {
+		if p, _ = store.Session[store.Presence](box).Load(); card == nil || p.SessionID != card.SessionID() {
+			p = store.Presence{}
+		}
+	}
+	if card != nil && (!live || p.Remedy == store.Dialog) {
+		if since, starting := box.Starting(); starting && time.Since(since) > StartTime {
+			return Live, store.Presence{Activity: store.NeedsYou, Since: since}
+		}
+	}
+	switch {
 	case remote != nil && remote.State == "":
 		return Unknown, store.Presence{}
 	case remote != nil && live && remote.State == string(Live): // the lock is the bridge's
 		return Live, remote.Presence
 	case remote == nil && live:
-		if p, _ := store.Session[store.Presence](box).Load(); card != nil && p.SessionID == card.SessionID() {
-			return Live, p
-		}
-		return Live, store.Presence{}
+		return Live, p
 	case card != nil || box.Lane == Human || box.Known() || box.AwaitsMail():
 		return Offline, store.Presence{}
 	}
@@ -57,7 +69,8 @@ type Status struct {
 	Presence store.Presence // of a live lane
 	Unread   Unread
 	Card     *store.Card // nil if the lane has none
-	Err      error       // why the lane's files could not be read
+	Launch   store.Launch
+	Err      error // why the lane's files could not be read
 }
 
 // IsShell reports whether the lane only uses commands, so that being offline is no fault.
@@ -84,6 +97,7 @@ func StatusOf(box store.Box) Status {
 	defer m.Close()
 	s := Status{Lane: box.Lane, Card: m.Card}
 	s.State, s.Presence = StateOf(box, m.Card)
+	s.Launch, _ = box.Launch().Load() // only run leaves one
 	s.Unread, s.Err = m.Unread()
 	if remote := m.Card.Far(); remote != nil && remote.Unread > 0 {
 		// What the bridge has carried over is older than what still waits here.

@@ -104,6 +104,7 @@ type Remedy string
 const (
 	Relaunch Remedy = "run"     // only run can wire its host to be woken
 	Prompt   Remedy = "prompt"  // nothing can wake its host
+	Dialog   Remedy = "dialog"  // its host has yet to open a conversation
 	Setting  Remedy = "setting" // a flag or a setting of its host must change
 )
 

@@ -30,10 +30,15 @@ func (b Box) Claim() (*disk.Lock, error) {
 	if b.Live() {
 		return nil, nil
 	}
-	// Those who ask Live hold the lock too, for an instant, so one try is not enough.
+	return b.lockAlone(liveLock)
+}
+
+// lockAlone returns a nil lock if another process has it.
+func (b Box) lockAlone(ending string) (*disk.Lock, error) {
+	// Those who only ask hold the lock too, for an instant, so one try is not enough.
 	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 	defer cancel()
-	lock, err := b.lock(ctx, liveLock, disk.Exclusive)
+	lock, err := b.lock(ctx, ending, disk.Exclusive)
 	if errors.Is(err, disk.ErrBusy) {
 		return nil, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
+	"sidedoor/internal/project"
 	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
@@ -38,6 +39,10 @@ type LaneJSON struct {
 	Inbox  string         `json:"inbox"`
 	Error  string         `json:"error,omitzero"`
 
+	Role   string `json:"role,omitzero"`
+	Dir    string `json:"dir,omitzero"`
+	Branch string `json:"branch,omitzero"`
+
 	Activity      store.Activity `json:"activity,omitzero"`
 	ActivitySince time.Time      `json:"activity_since,omitzero"`
 	Deaf          string         `json:"cannot_wake,omitzero"`
@@ -59,6 +64,7 @@ func (o Overview) JSON() []LaneJSON {
 	for i, s := range o.Roster {
 		row := LaneJSON{Lane: s.Lane, State: s.State, Unread: s.Unread.Count, More: s.Unread.More, Oldest: s.Unread.Oldest, Inbox: store.BoxOf(o.Folder, s.Lane).Path}
 		row.Activity, row.ActivitySince, row.Deaf, row.Shell = s.Presence.Activity, s.Presence.Since, s.Presence.Deaf, s.IsShell()
+		row.Role, row.Dir, row.Branch = s.Launch.Role, s.Launch.Dir, project.Branch(s.Launch.Dir)
 		if s.Card != nil {
 			row.Allow, row.PID, row.Since = s.Card.Allow, s.Card.PID, s.Card.Since
 			if s.Card.Remote != nil {
