@@ -18,6 +18,11 @@ func (l *Lane) Cancel(id, why string) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	return l.CancelDebt(d, why)
+}
+
+// CancelDebt is Cancel for an ask that the caller has found, and may move.
+func (l *Lane) CancelDebt(d asks.Debt, why string) (Receipt, error) {
 	return l.sendOne(Draft{To: []inbox.Name{d.Holder}, Kind: inbox.Cancel, ReplyTo: d.ID, Text: sanitize.NewText(cmp.Or(why, "Withdrawn: stop work on this."))})
 }
 
@@ -28,6 +33,11 @@ func (l *Lane) Reassign(id string, to inbox.Name) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	return l.ReassignDebt(d, to)
+}
+
+// ReassignDebt is Reassign for an ask that the caller has found, and may move.
+func (l *Lane) ReassignDebt(d asks.Debt, to inbox.Name) (Receipt, error) {
 	if to == d.Holder || to == Everyone {
 		return Receipt{}, fmt.Errorf("lane %s holds that ask; name one other lane", d.Holder)
 	}

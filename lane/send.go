@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sidedoor/inbox"
@@ -24,12 +25,18 @@ type Draft struct {
 	ID string
 	// Strict stores nothing unless every target is known and admits the sender.
 	Strict bool
+	// Known are lanes that count as known, though they keep no files.
+	Known []inbox.Name
+	// Thread, if set, is the thread that the message joins. ReplyTo is then taken on trust.
+	Thread string
 	// Any asks just one of the targets: a live one that can work, with the fewest debts, idle first.
 	Any bool
 	// Explicit refuses a message that names an open ask and has no kind, which otherwise is its answer.
 	Explicit bool
 	// Hops counts the messages that have led to this one with no work between them.
 	Hops int
+
+	key string // see SendOnce
 }
 
 // A Receipt tells the sender what became of the copy for one lane. OK means that
@@ -60,7 +67,7 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 	if replyTo := strings.TrimSpace(draft.ReplyTo); replyTo != "" {
 		draft.Meta = draft.Meta.With(inbox.StringField(inbox.KeyReplyTo, replyTo))
 	}
-	send := &asks.Send{Tracker: &l.asks, Targets: targets, Hops: draft.Hops, Explicit: draft.Explicit}
+	send := &asks.Send{Tracker: &l.asks, Targets: targets, Hops: draft.Hops, Explicit: draft.Explicit, Thread: draft.Thread}
 	defer send.Close()
 	copies, receipts, err := l.address(draft, send)
 	if err != nil {
@@ -80,7 +87,7 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 		// The rest comes second so that the target's doorbell does not wait for it.
 		r.OK, r.ID = true, message.ID
 		send.Stored(r.To, message)
-		l.describeTarget(r, l.lookAt(box, send.Answers(r.To)), message)
+		l.describeTarget(r, l.lookAt(box, send.Answers(r.To) || slices.Contains(draft.Known, r.To)), message)
 	}
 	return receipts, nil
 }
@@ -91,7 +98,7 @@ func (l *Lane) address(draft Draft, send *asks.Send) (copies []inbox.Message, re
 	several := len(send.Targets) > 1
 	for _, target := range send.Targets {
 		box, message := l.Box().Of(target), inbox.NewMessage(l.Name, target, draft.Text, draft.Meta)
-		message.ID, message.Kind = cmp.Or(draft.ID, message.ID), draft.Kind
+		message.ID, message.Kind = cmp.Or(draft.ID, idFor(draft.key, target), message.ID), draft.Kind
 		if several {
 			message.Thread = message.ID
 		}
@@ -114,7 +121,7 @@ func (l *Lane) address(draft Draft, send *asks.Send) (copies []inbox.Message, re
 			}
 		}
 		if draft.Strict {
-			if warning := l.whyNeverRead(l.lookAt(box, send.Answers(target)), message.ReplyTo()); warning != "" {
+			if warning := l.whyNeverRead(l.lookAt(box, send.Answers(target) || slices.Contains(draft.Known, target)), message.ReplyTo()); warning != "" {
 				return nil, nil, fmt.Errorf("nothing was stored. %s", warning)
 			}
 		}

@@ -20,6 +20,8 @@ type Send struct {
 	Hops    int
 	// Explicit is set if nothing may pass for an answer unless its kind says so.
 	Explicit bool
+	// Thread is set if the sender has found the message's thread itself.
+	Thread string
 
 	view   *View // nil until it is needed
 	owed   []Debt
@@ -73,12 +75,13 @@ func (s *Send) Label(to inbox.Name, m *inbox.Message) (warning string, err error
 			return "", err
 		}
 	}
+	m.Thread = cmp.Or(s.Thread, m.Thread)
 	switch ask := s.named(m.ReplyTo()); {
 	case m.Kind == inbox.Cancel:
 		warning, err = s.cancel(to, m)
 	case ask != nil:
 		warning, err = s.reply(to, m, ask)
-	case m.ReplyTo() != "":
+	case m.ReplyTo() != "" && s.Thread == "":
 		warning = s.replyToOther(to, m)
 	case m.Kind == inbox.Plain:
 		if owes := s.stillOwes(func(d *Debt) bool { return d.Asker() == to }); owes != "" {
