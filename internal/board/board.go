@@ -1,7 +1,8 @@
 // Package board serves one live web page of the lanes and their mail.
 //
 // It listens on loopback only, and answers only under a secret path. Looking
-// marks nothing, and blocked text never reaches the page.
+// marks nothing, and blocked text never reaches the page. Each action names
+// the message that it acts on, and touches no other.
 package board
 
 import (
@@ -15,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"sidedoor/lane"
@@ -29,6 +31,9 @@ type Board struct {
 	listener net.Listener
 	secret   string
 	routes   *http.ServeMux
+	senders  senders
+	// acting keeps a repeated request from passing the one that it repeats.
+	acting sync.Mutex
 }
 
 // Listen starts to listen, on a loopback address.
@@ -50,8 +55,12 @@ func Listen(s lane.Settings, address string) (*Board, error) {
 	b.routes.Handle("GET /", http.FileServerFS(files))
 	b.routes.HandleFunc("GET /events", b.events)
 	b.routes.Handle("GET /messages", asJSON(b.messages))
-	b.routes.Handle("POST /send", asJSON(b.send))
-	b.routes.Handle("POST /read", asJSON(b.markRead))
+	b.routes.Handle("GET /thread", asJSON(b.thread))
+	b.routes.Handle("GET /unread", asJSON(b.unread))
+	b.routes.Handle("POST /send", action(b, b.send))
+	b.routes.Handle("POST /withdraw", action(b, b.withdraw))
+	b.routes.Handle("POST /reassign", action(b, b.reassign))
+	b.routes.Handle("POST /read", action(b, b.markRead))
 	return b, nil
 }
 

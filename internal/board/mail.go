@@ -2,46 +2,27 @@ package board
 
 import (
 	"cmp"
-	"encoding/json/v2"
 	"errors"
-	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
-	"sidedoor/internal/store"
 	"sidedoor/internal/traffic"
-	"sidedoor/internal/words"
 	"sidedoor/lane"
-	"sidedoor/sanitize"
 )
 
 const (
 	maxRows = 5000
-	// maxHTML is the text that one answer may have in full. Later messages are left as one line.
-	maxHTML = 8 << 20
+	// maxText is the text that one answer may have in full. Later messages are left as one line.
+	maxText = 8 << 20
 )
 
-// asJSON makes a handler of a function, whose error the page shows.
-func asJSON[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, 8*inbox.MaxLine)
-		value, err := answer(r)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.MarshalWrite(w, value, sanitize.Lenient) // the page has gone
-	}
-}
-
 type message struct {
-	At      string           `json:"at"` // its place, which is its address if it has no id
-	ID      string           `json:"id,omitzero"`
+	ref
 	From    string           `json:"from"`
 	To      inbox.Name       `json:"to"`
 	Sent    time.Time        `json:"sent,omitzero"`
@@ -50,8 +31,14 @@ type message struct {
 	Open    bool             `json:"open,omitzero"`
 	Braked  bool             `json:"braked,omitzero"`
 	Preview string           `json:"preview"`
-	HTML    string           `json:"html,omitzero"`
-	Meta    [][2]string      `json:"meta,omitzero"`
+
+	// The rest is only for a message that is shown in full.
+	Text string      `json:"text,omitzero"`
+	HTML string      `json:"html,omitzero"`
+	Meta [][2]string `json:"meta,omitzero"`
+	Cut  bool        `json:"cut,omitzero"` // there was no room for its text
+	// Holders are all the lanes that have yet to answer an ask that went to several.
+	Holders []inbox.Name `json:"holders,omitzero"`
 }
 
 type found struct {
@@ -59,94 +46,116 @@ type found struct {
 	Errors   []string  `json:"errors"`
 }
 
-// messages answers a search. Only for a thread, or one message, does it give the whole text.
-func (b *Board) messages(r *http.Request) (result found, err error) {
+// messages gives a line for each match of a search.
+func (b *Board) messages(r *http.Request) (found, error) {
 	asked := r.URL.Query()
 	n, _ := strconv.Atoi(asked.Get("n"))
-	q := traffic.Query{
-		Folder: b.human.Folder, Last: min(max(n, 1), maxRows), Grep: asked.Get("q"), Literal: true, Thread: asked.Get("thread"), Open: asked.Has("open"),
-		Flush:  func() error { return nil },
-		Failed: func(err error) { result.Errors = append(result.Errors, err.Error()) },
-	}
+	q := traffic.Query{Last: min(max(n, 1), maxRows), Grep: asked.Get("q"), Open: asked.Has("open")}
 	if name := asked.Get("lane"); inbox.IsName(name) {
 		q.Lanes = []inbox.Name{inbox.Name(name)}
 	}
-	if at := asked.Get("at"); at != "" {
-		q.To, q.At = []inbox.Name{""}, &store.Position{}
-		if _, err := fmt.Sscanf(at, "%d/%d/%s", &q.At.Edition, &q.At.Offset, &q.To[0]); err != nil {
-			return result, errors.New("that is no address of a message")
+	return b.list(r, q, func(row traffic.Row) message { return describe(row, q.Grep) })
+}
+
+// unread gives the person's unread mail in full.
+func (b *Board) unread(r *http.Request) (found, error) {
+	return b.list(r, unreadMail(maxRows), newReading(r).describe)
+}
+
+func unreadMail(last int) traffic.Query {
+	return traffic.Query{To: []inbox.Name{lane.Human}, Unread: true, Last: last}
+}
+
+// thread gives a thread in full. The message that the request names is among them, however long the thread.
+func (b *Board) thread(r *http.Request) (result found, err error) {
+	reading := newReading(r)
+	if id := reading.chosen.ID; id != "" {
+		if result, err = b.list(r, traffic.Query{Thread: id, Last: maxRows}, reading.describe); err != nil {
+			return result, err
 		}
 	}
-	room := maxHTML
-	q.Show = func(row traffic.Row) error {
-		m := describe(row)
-		room -= row.Message.Content.Size()
-		if (q.Thread != "" || q.At != nil) && room >= 0 {
-			m.HTML = render(row.Message.Content.String())
-			for key, value := range row.Message.Meta.All() {
-				if key != inbox.KeyFrom && key != inbox.KeyTo && key != inbox.KeyReplyTo {
-					m.Meta = append(m.Meta, [2]string{key, value.Text().String()})
-				}
-			}
+	if reading.chosen.At != "" && !slices.ContainsFunc(result.Messages, func(m message) bool { return m.ref == reading.chosen }) {
+		row, err := b.find(r.Context(), reading.chosen)
+		if err == nil {
+			result.Messages = slices.Insert(result.Messages, 0, reading.describe(row))
+		} else if !errors.Is(err, errGone) {
+			result.Errors = append(result.Errors, err.Error())
 		}
-		result.Messages = append(result.Messages, m)
-		return nil
 	}
-	err = traffic.Log(r.Context(), q)
+	if slices.ContainsFunc(result.Messages, func(m message) bool { return m.Open }) {
+		addHolders(result.Messages, asks.Look(b.human.Folder, 0))
+	}
+	return result, nil
+}
+
+func (b *Board) list(r *http.Request, q traffic.Query, describe func(traffic.Row) message) (result found, err error) {
+	failures, err := b.search(r.Context(), q, func(row traffic.Row) { result.Messages = append(result.Messages, describe(row)) })
+	for _, failure := range failures {
+		result.Errors = append(result.Errors, failure.Error())
+	}
 	return result, err
 }
 
-func describe(r traffic.Row) message {
+func addHolders(messages []message, survey asks.Survey) {
+	for _, d := range survey.Where(func(d *asks.Debt) bool { return d.Labels.Copies > 0 }) {
+		ask := refToAsk(&d)
+		if i := slices.IndexFunc(messages, func(m message) bool { return m.ref == ask }); i >= 0 {
+			for _, each := range copiesOf(d, survey) {
+				messages[i].Holders = append(messages[i].Holders, each.Holder)
+			}
+		}
+	}
+}
+
+// copiesOf returns the open asks that one send has made.
+func copiesOf(d asks.Debt, survey asks.Survey) []asks.Debt {
+	return survey.Where(func(each *asks.Debt) bool {
+		return each.From == d.From && each.Labels.Thread == d.Labels.Thread && each.Since.Equal(d.Since)
+	})
+}
+
+// describe gives a message as one line, which shows what was sought, if anything was.
+func describe(r traffic.Row, sought string) message {
 	m := message{
-		At: fmt.Sprintf("%d/%d/%s", r.Edition, r.Offset, r.Lane), From: inbox.Sender(r.From), To: r.Lane,
-		Sent: r.Message.Time(), State: r.Delivery, Kind: r.Message.Kind, Open: r.Open, Braked: r.Message.Braked != "",
-		Preview: preview(r.Message.Content.String()),
+		ref: refToRow(r), From: inbox.Sender(r.From), To: r.Lane, Sent: r.Message.Time(), State: r.Delivery,
+		Kind: r.Message.Kind, Open: r.Open, Braked: r.Message.Braked != "",
 	}
-	if len(r.Message.ID) <= 200 {
-		m.ID = r.Message.ID
-	}
-	if r.Delivery == mailbox.Blocked {
-		m.Preview = "The allowlist blocks this, so its text is withheld."
-	} else if r.Why != nil {
+	switch {
+	case r.Delivery == mailbox.Blocked:
+		m.Preview = withheld
+	case r.Why != nil:
 		m.Preview = "Skipped: " + r.Why.Error()
+	default:
+		m.Preview = cmp.Or(excerpt(r.Message, sought), preview(r.Message.Content.String()))
 	}
 	return m
 }
 
-// preview is the first paragraph, unless that says too little.
-func preview(text string) string {
-	if first, _, _ := strings.Cut(strings.TrimSpace(text), "\n\n"); len(first) >= 20 {
-		text = first
-	}
-	return sanitize.Line(words.Brief(text, 160))
+// A reading gives messages in full, for as long as it has room.
+type reading struct {
+	chosen    ref // always has room
+	formatted bool
+	room      int
 }
 
-func (b *Board) send(r *http.Request) ([]lane.Receipt, error) {
-	var form struct {
-		To      string        `json:"to"`
-		Text    sanitize.Text `json:"text"`
-		Kind    string        `json:"kind"`
-		ReplyTo string        `json:"reply_to"`
-	}
-	if err := json.UnmarshalRead(r.Body, &form, sanitize.Lenient); err != nil {
-		return nil, err
-	}
-	targets, targetErr := lane.ParseTargets(form.To)
-	kind, kindErr := inbox.ParseKind(form.Kind)
-	if err := cmp.Or(targetErr, kindErr); err != nil {
-		return nil, err
-	}
-	return b.human.Send(lane.Draft{To: targets, Text: form.Text, Kind: kind, ReplyTo: form.ReplyTo})
+func newReading(r *http.Request) *reading {
+	asked := r.URL.Query()
+	return &reading{ref{asked.Get("at"), asked.Get("thread")}, asked.Has("formatted"), maxText}
 }
 
-// markRead takes as many messages as the page showed to be unread, and so none that has come since.
-func (b *Board) markRead(r *http.Request) (int, error) {
-	var form struct {
-		Count int `json:"count"`
+func (r *reading) describe(row traffic.Row) message {
+	m := describe(row, "")
+	if r.room -= row.Message.Content.Size(); r.room < 0 && m.ref != r.chosen {
+		m.Cut = true
+		return m
 	}
-	if err := json.UnmarshalRead(r.Body, &form); err != nil || form.Count < 1 {
-		return 0, errors.New("say how many messages to mark")
+	if m.Text = row.Message.Content.String(); r.formatted {
+		m.HTML = render(m.Text)
 	}
-	taken, err := b.human.Read(r.Context(), lane.ReadOptions{Limit: form.Count}, func(lane.Page) error { return nil })
-	return taken.Messages, err
+	for key, value := range row.Message.Meta.All() {
+		if key != inbox.KeyFrom && key != inbox.KeyTo {
+			m.Meta = append(m.Meta, [2]string{key, value.Text().String()})
+		}
+	}
+	return m
 }

@@ -28,7 +28,7 @@ var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
 			html.WithExtensions(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.NewStrikethroughHTMLRenderer()))
 })
 
-// render returns a message's text as HTML that runs nothing and fetches nothing.
+// render returns a message's text as HTML that runs nothing and fetches nothing, or "" if it cannot.
 func render(text string) string {
 	if len(text) <= maxMarkdown {
 		var out strings.Builder
@@ -37,7 +37,7 @@ func render(text string) string {
 			return out.String()
 		}
 	}
-	return "<pre>" + stdhtml.EscapeString(text) + "</pre>"
+	return ""
 }
 
 // renderSafely shows HTML as text, and an image as a link. A link must lead to

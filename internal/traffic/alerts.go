@@ -24,8 +24,10 @@ type Alert struct {
 	Since time.Time  `json:"since"`
 	// Key is the same for as long as it is the same alert.
 	Key string `json:"-"`
-	// Ask is the id of the one that has stalled, if any has.
-	Ask string `json:"-"`
+	// Ask is the first of the asks that it tells of, if any.
+	Ask *asks.Debt `json:"-"`
+	// Brief, if set, is Text without the commands for which the board has buttons.
+	Brief string `json:"-"`
 }
 
 // waiting is the cause of a lane that has asked the person.
@@ -59,7 +61,7 @@ func (o Overview) askAlerts() (alerts []Alert) {
 			continue
 		}
 		if groups[key] = append(groups[key], d); len(groups[key]) == 1 {
-			alerts = append(alerts, Alert{Lane: inbox.Name(key[0]), Cause: key[1], Since: d.Since, Ask: d.ShownID()})
+			alerts = append(alerts, Alert{Lane: inbox.Name(key[0]), Cause: key[1], Since: d.Since, Ask: &d})
 		}
 	}
 	for i := range alerts {
@@ -73,9 +75,11 @@ func (o Overview) askAlerts() (alerts []Alert) {
 			more = fmt.Sprintf(" (the first of %d asks)", len(debts))
 		}
 		a.Key = fmt.Sprint(a.Lane, a.Cause, debts[len(debts)-1].Key) // so that each new one is news
-		a.Text = fmt.Sprintf("%s waits for %s, which %s%s. %s Or wait, or run: sidedoor reassign %s LANE, or sidedoor cancel %[6]s", d.From, d.Holder, d.Stalled.Explain(), more, advice(d), id)
+		a.Brief = fmt.Sprintf("%s waits for %s, which %s%s. %s", d.From, d.Holder, d.Stalled.Explain(), more, advice(d))
+		a.Text = fmt.Sprintf("%s Or wait, or run: sidedoor reassign %s LANE, or sidedoor cancel %[2]s", a.Brief, id)
 		if a.Cause == waiting {
-			a.Text = fmt.Sprintf("%s waits for your answer%s. Give it with: sidedoor send %s --lane human --reply-to %s TEXT", d.From, more, sanitize.ShellWord(d.From), id)
+			a.Brief = fmt.Sprintf("%s waits for your answer%s.", d.From, more)
+			a.Text = fmt.Sprintf("%s Give it with: sidedoor send %s --lane human --reply-to %s TEXT", a.Brief, sanitize.ShellWord(d.From), id)
 		}
 	}
 	return alerts
@@ -94,7 +98,8 @@ func (o Overview) alertFor(s mailbox.Status) (a Alert, ok bool) {
 		a.Text = fmt.Sprintf("%s has mail and cannot be woken: %s. Give it a prompt.", s.Lane, p.Deaf)
 	case s.Lane == lane.Human && s.Unread.Count > 0 && s.Card.Far() == nil:
 		a.Cause, a.Since = string(asks.Unread), s.Unread.Oldest
-		a.Text = fmt.Sprintf("You have %s unread. Read with: sidedoor read --lane human", s.Unread)
+		a.Brief = fmt.Sprintf("You have %s unread.", s.Unread)
+		a.Text = a.Brief + " Read with: sidedoor read --lane human"
 		a.Key = fmt.Sprint(s.Unread.Newest) // so that each new message is news, unless it is an fyi
 		return a, true
 	default:

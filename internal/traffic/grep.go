@@ -16,8 +16,8 @@ import (
 	"sidedoor/inbox"
 )
 
-// A grep finds a pattern in a message's text or meta, in any letter case. The
-// pattern counts both as it stands and, if it is one, as a regular expression.
+// A grep finds a pattern in a message's text or meta, or as its whole id, in any letter
+// case. The pattern counts both as it stands and, if it is one, as a regular expression.
 type grep struct {
 	literal string // in lower case
 	regexp  *regexp.Regexp
@@ -114,7 +114,7 @@ func (g *grep) matches(m inbox.Message) bool {
 		text = norm.NFC.String(text)
 		return strings.Contains(strings.ToLower(text), g.literal) || g.regexp != nil && g.regexp.MatchString(text)
 	}
-	return found(m.Content.String()) || slices.ContainsFunc(m.Meta, func(f inbox.Field) bool {
+	return strings.ToLower(m.ID) == g.literal || found(m.Content.String()) || slices.ContainsFunc(m.Meta, func(f inbox.Field) bool {
 		return f.Key != inbox.KeyFrom && f.Key != inbox.KeyTo && found(f.Value.Text().String())
 	})
 }

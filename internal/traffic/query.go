@@ -35,6 +35,7 @@ type Query struct {
 	Literal      bool            // Grep is no regular expression
 	Thread       string          // any id in it
 	Open         bool            // only the asks that are
+	Unread       bool            // only the mail that is
 	At           *store.Position // only the line that stands there
 
 	Last   int  // how many past matches
@@ -103,7 +104,7 @@ func anyValue(text []byte, key string, wanted func([]byte) bool) bool {
 // matches leaves aside the times, and whether an ask is open.
 func (f *filter) matches(to inbox.Name, e mailbox.Entry) bool {
 	from := inbox.Name(e.From)
-	return (len(f.From) == 0 || slices.Contains(f.From, from)) &&
+	return (len(f.From) == 0 || slices.Contains(f.From, from)) && (!f.Unread || e.Delivery.Unread()) &&
 		(len(f.Lanes) == 0 || slices.Contains(f.Lanes, from) || slices.Contains(f.Lanes, to)) &&
 		(f.thread == nil || f.thread.holds(e)) && (f.grep == nil || f.grep.matches(e.Message))
 }

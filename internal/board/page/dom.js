@@ -1,4 +1,4 @@
-// Helpers for the page. Everything that comes from a lane is set as text.
+// Builds and updates the page's nodes. Everything that comes from a lane is set as text.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -8,81 +8,63 @@ export function el(tag, properties, ...children) {
   return node;
 }
 
-// fill makes a list's children match items. It keeps the nodes that have not
-// changed, and the focus, so that an update disturbs nobody.
+export const classes = (...names) => names.filter(Boolean).join(" ");
+
+export const plural = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+// fill makes a list's children match items. Nodes are changed in place, so that
+// the focus and a selection stay. They must therefore have no handlers of their own.
 export function fill(list, items, keyOf, build) {
+  const keys = items.map(keyOf), wanted = new Set(keys);
   const old = new Map([...list.children].map((node) => [node.dataset.key, node]));
+  for (const [key, node] of old) if (!wanted.has(key)) node.remove();
   let next = list.firstChild;
-  for (const item of items) {
-    const key = keyOf(item), content = JSON.stringify(item);
-    let node = old.get(key);
-    old.delete(key);
+  for (const [i, item] of items.entries()) {
+    const content = JSON.stringify(item);
+    let node = old.get(keys[i]);
     if (node?.shows !== content) {
-      const fresh = Object.assign(build(item), { shows: content });
-      const focused = node?.contains(document.activeElement);
-      fresh.dataset.key = key;
-      if (node === next) next = fresh;
-      node?.replaceWith(fresh);
-      node = fresh;
-      if (focused) fresh.querySelector("a, button")?.focus({ preventScroll: true });
+      const fresh = build(item);
+      fresh.dataset.key = keys[i];
+      if (node) patch(node, fresh);
+      node ??= fresh;
+      node.shows = content;
     }
     if (node === next) next = node.nextSibling;
     else list.insertBefore(node, next);
   }
-  for (const node of old.values()) node.remove();
 }
 
-function age(time) {
-  const seconds = Math.max(0, (Date.now() - new Date(time)) / 1000);
-  const [size, unit] = [[86400, "d", 2], [3600, "h", 1], [60, "m", 1]].find(([size, , least]) => seconds >= size * least) ?? [1, "s"];
-  return Math.floor(seconds / size) + unit;
-}
-
-// since returns a node that keeps showing how long ago a time was.
-export const since = (time) => el("time", { className: "age", dateTime: time }, age(time));
-
-setInterval(() => {
-  for (const node of document.querySelectorAll("time.age")) node.textContent = age(node.dateTime);
-}, 1000);
-
-const clockFormat = new Intl.DateTimeFormat([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const dayFormat = new Intl.DateTimeFormat([], { weekday: "long", day: "numeric", month: "long" });
-export const clock = (time) => (time ? clockFormat.format(new Date(time)) : "");
-export const day = (time) => (time ? dayFormat.format(new Date(time)) : "");
-
-// The part of the address after "#" says what is shown, so that Back works.
-export const route = () => new URLSearchParams(location.hash.slice(1));
-
-export function linkTo(changes) {
-  const next = route();
-  for (const [name, value] of Object.entries(changes)) {
-    if (value === null) next.delete(name);
-    else next.set(name, value);
+function patch(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (node.nodeName !== fresh.nodeName || !(node instanceof Element)) {
+    node.replaceWith(fresh);
+    return;
   }
-  return "#" + next;
+  for (const name of node.getAttributeNames()) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    if (name === "style") node.style.cssText = value; // the page's policy forbids setting the attribute
+    else node.setAttribute(name, value);
+  }
+  const had = [...node.childNodes], has = [...fresh.childNodes];
+  for (const extra of had.slice(has.length)) extra.remove();
+  for (const [i, child] of has.entries()) {
+    if (had[i]) patch(had[i], child);
+    else node.append(child);
+  }
 }
 
-export const noPanel = { thread: null, at: null, new: null };
+// maxMarks bounds the nodes that one text can make.
+const maxMarks = 200;
 
-export async function ask(path, body) {
-  const response = await fetch(path, body && { method: "POST", body: JSON.stringify(body), referrerPolicy: "same-origin" });
-  if (!response.ok) throw new Error((await response.text()).trim());
-  return response.json();
-}
-
-// latest returns a function that runs load, never twice at once, and once more
-// if it was called meanwhile. A slow load gets a rest between runs.
-export function latest(load) {
-  let running = false, again = false;
-  return async () => {
-    again = true;
-    if (running) return;
-    for (running = true; again; ) {
-      const start = performance.now();
-      again = false;
-      await load().catch(() => {}); // the page already says that the connection is lost
-      if (again) await new Promise((done) => setTimeout(done, Math.min(performance.now() - start, 500)));
-    }
-    running = false;
-  };
+// marked returns a text in pieces, with a mark on what is sought.
+export function marked(text, sought) {
+  if (!sought) return [text];
+  const spellings = ["NFC", "NFD"].map((form) => RegExp.escape(sought.normalize(form)));
+  const pieces = [];
+  let end = 0;
+  for (const match of text.matchAll(new RegExp(spellings.join("|"), "giu")).take(maxMarks)) {
+    pieces.push(text.slice(end, match.index), el("mark", {}, match[0]));
+    end = match.index + match[0].length;
+  }
+  return [...pieces, text.slice(end)];
 }

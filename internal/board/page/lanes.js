@@ -1,59 +1,61 @@
-// The list of lanes, and the alerts.
+// The list of lanes.
 
-import { $, ask, el, fill, linkTo, noPanel, route, since } from "./dom.js";
+import { $, classes, el, fill, plural } from "./dom.js";
+import { human } from "./message.js";
+import { linkTo, route } from "./route.js";
+import { state } from "./server.js";
+import { since } from "./time.js";
+
+export const byName = (a, b) => (b === human) - (a === human) || a.localeCompare(b, undefined, { numeric: true });
+
+// allLanes adds those that only send, and so have no files, to those that the board lists.
+export function allLanes() {
+  const lanes = new Map(state.senders.map((name) => [name, { lane: name, state: "unknown", owes: [] }]));
+  for (const lane of state.lanes) lanes.set(lane.lane, lane);
+  return [...lanes.values()].toSorted((a, b) => byName(a.lane, b.lane));
+}
 
 // statusOf returns a lane's status as a class name, and in words.
 export function statusOf(lane) {
   if (lane.error) return ["failed", "cannot be read"];
   if (lane.activity) return [lane.activity, lane.activity.replace("-", " ")];
-  if (lane.shell) return ["shell", lane.lane === "human" ? "you" : "shell"];
-  return [lane.state, lane.state === "unknown" ? "never seen" : lane.state];
+  if (lane.lane === human) return ["shell", "you"];
+  if (lane.shell) return ["shell", "shell"];
+  if (lane.state !== "unknown") return [lane.state, lane.state];
+  return state.senders.includes(lane.lane) ? ["shell", "only sends"] : ["unknown", "never seen"];
 }
 
-export function showLanes(lanes) {
-  const chosen = route().get("lane");
-  const live = lanes.filter((lane) => lane.state === "live").length;
-  $("tally").textContent = lanes.length ? `${live} live` : "";
+// shortName leaves out the start that a long name shares with another, so that what is left tells them apart.
+export function shortName(name, names) {
+  if (name.length <= 12) return name;
+  const starts = [...name.matchAll(/[-_.](?=.)/g)].map((match) => name.slice(0, match.index + 1));
+  const shared = starts.findLast((start) => names.some((other) => other !== name && other.startsWith(start)));
+  return shared ? "…" + name.slice(shared.length) : name;
+}
+
+export function showLanes() {
+  const lanes = allLanes(), chosen = route().get("lane");
+  $("tally").textContent = lanes.length ? `${lanes.filter((lane) => lane.state === "live").length} live` : "";
   fill($("names"), lanes.map((lane) => lane.lane), String, (value) => el("option", { value }));
-  const linked = lanes.map((lane) => ({ ...lane, chosen: lane.lane === chosen, href: linkTo({ lane: lane.lane === chosen ? null : lane.lane }) }));
-  fill($("lanes"), linked, (lane) => lane.lane, (lane) => {
-    const [status, words] = statusOf(lane);
-    const debts = lane.owes.slice(0, 3).map((debt) =>
-      el("span", { className: debt.stalled ? "debt stalled" : "debt" }, `owes ${debt.from} `, since(debt.since), debt.stalled && " · stalled"));
-    return el("li", {}, el("a", { href: lane.href, className: status, ariaCurrent: lane.chosen ? "true" : null, title: lane.error ?? lane.lane },
-      el("i", { className: "dot" }),
-      el("b", {}, lane.lane),
-      el("span", { className: "status" }, words + " ", lane.activity && since(lane.activity_since)),
-      lane.unread > 0 && el("span", { className: "note" }, `${lane.unread}${lane.more ? "+" : ""} unread`),
-      lane.cannot_wake && el("span", { className: "debt stalled" }, "cannot be woken"),
-      ...debts,
-      lane.owes.length > 3 && el("span", { className: "debt" }, `and ${lane.owes.length - 3} more`)));
-  });
+  const rows = lanes.map((lane) => ({
+    ...lane, status: statusOf(lane), owes: lane.owes.length, stalled: lane.owes.some((debt) => debt.stalled),
+    chosen: lane.lane === chosen, href: linkTo({ lane: lane.lane === chosen ? null : lane.lane }),
+  }));
+  fill($("lanes"), rows, (lane) => lane.lane, row);
 }
 
-let known;
-
-export function showAlerts(state) {
-  const alerts = state.alerts.map((alert) => {
-    const mine = alert.lane === "human" && alert.cause === "unread";
-    const unread = mine && state.lanes.find((lane) => lane.lane === "human").unread;
-    const text = mine ? `You have ${unread} unread ${unread === 1 ? "message" : "messages"}.` : alert.text;
-    return { ...alert, text, unread, href: alert.ask ? linkTo({ ...noPanel, thread: alert.ask }) : linkTo({ lane: alert.lane }) };
-  });
-  document.title = alerts.length ? `(${alerts.length}) Sidedoor` : "Sidedoor";
-  fill($("alerts"), alerts, (alert) => alert.key, (alert) =>
-    el("li", { className: alert.unread ? "mine" : "" },
-      el("a", { href: alert.href }, alert.text),
-      since(alert.since),
-      alert.unread && el("button", { onclick: () => ask("read", { count: alert.unread }).catch((error) => window.alert(error.message)) }, "Mark read")));
-  for (const alert of alerts) {
-    if (known && !known.has(alert.key) && window.Notification?.permission === "granted") {
-      new Notification("Sidedoor", { body: alert.text, tag: alert.key }).onclick = () => window.focus();
-    }
-  }
-  known = new Set(alerts.map((alert) => alert.key));
+function row(lane) {
+  const [status, words] = lane.status;
+  return el("li", {}, el("a", { href: lane.href, className: status, ariaCurrent: lane.chosen ? "true" : null },
+    el("i", { className: "dot" }),
+    el("b", {}, lane.lane),
+    el("span", { className: "status" }, words + " ", lane.activity && since(lane.activity_since)),
+    lane.role && el("span", { className: "note role", title: lane.role, dir: "auto" }, lane.role.trim().split("\n")[0]),
+    (lane.branch || lane.dir) && el("span", { className: "note place", title: lane.dir ?? "" },
+      [lane.dir?.split(/[\\/]/).findLast(Boolean), lane.branch && `on ${lane.branch}`].filter(Boolean).join(" ")),
+    (lane.unread > 0 || lane.owes > 0) && el("span", { className: "note counts" },
+      lane.unread > 0 && el("span", {}, `${lane.unread}${lane.more ? "+" : ""} unread`),
+      lane.owes > 0 && el("span", { className: classes("debt", lane.stalled && "error") }, `owes ${plural(lane.owes, "answer")}`, lane.stalled && ", stalled")),
+    lane.cannot_wake && el("span", { className: "note error", title: lane.cannot_wake }, "cannot be woken"),
+    lane.error && el("span", { className: "note error" }, lane.error)));
 }
-
-const offerToNotify = () => ($("notify").hidden = window.Notification?.permission !== "default");
-$("notify").onclick = () => Notification.requestPermission().then(offerToNotify);
-offerToNotify();

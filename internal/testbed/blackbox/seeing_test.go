@@ -104,7 +104,7 @@ func TestOnlyTheBoardsOwnPageGetsIn(t *testing.T) {
 	address := strings.TrimSpace(board.Output.String())
 	root := address[:strings.LastIndex(address[:len(address)-1], "/")+1]
 
-	for path, body := range map[string]string{"": "", "messages?n=9": "", "events": "", "send": `{"to":"dev","text":"forged"}`, "read": `{"count":1}`} {
+	for path, body := range map[string]string{"": "", "messages?n=9": "", "events": "", "send": `{"to":"dev","text":"forged"}`, "read": "[]", "withdraw": "{}", "reassign": "{}"} {
 		for _, try := range [][]string{
 			{root}, {root + "wrong/"}, {address, "Host", "example.com"}, {address, "Origin", "http://example.com"}, {address, "Origin", "null"},
 		} {
@@ -118,7 +118,7 @@ func TestOnlyTheBoardsOwnPageGetsIn(t *testing.T) {
 	assert.Contains(t, response.Header.Get("Content-Security-Policy"), "default-src 'none'")
 	_, after, _ := strings.Cut(all, `"at":"`)
 	at, _, _ := strings.Cut(after, `"`)
-	_, one := fetch(w, address+"messages?n=9&at="+at, "")
+	_, one := fetch(w, address+"thread?at="+at, "")
 	assert.Contains(t, one, "withheld")
 	_, searched := fetch(w, address+"messages?n=9&q=SECRET", "")
 	assert.NotContains(t, all+one+searched, "SECRET")
