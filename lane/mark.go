@@ -2,6 +2,7 @@ package lane
 
 import (
 	"context"
+	"slices"
 
 	"sidedoor/internal/mailbox"
 )
@@ -10,14 +11,10 @@ import (
 // caller that has shown them by some other way than Read.
 func (l *Lane) MarkRead(ctx context.Context, lines []mailbox.Ref) error {
 	return (&reader{lane: l}).withMailbox(ctx, func(m *mailbox.Mailbox) error {
-		for _, line := range lines {
-			if !m.DeliveryOf(line).Unread() {
-				continue
-			}
-			if err := m.MarkReadAlone(line); err != nil {
-				return err
-			}
+		unread := slices.DeleteFunc(slices.Clone(lines), func(line mailbox.Ref) bool { return !m.DeliveryOf(line).Unread() })
+		if len(unread) == 0 {
+			return nil
 		}
-		return nil
+		return m.MarkReadAlone(unread...)
 	})
 }

@@ -3,6 +3,7 @@ package mailbox
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"sidedoor/inbox"
@@ -76,13 +77,13 @@ func (m *Mailbox) copyBack(o Offer) error {
 	return nil
 }
 
-// MarkReadAlone marks one line of this inbox read, and no other.
-func (m *Mailbox) MarkReadAlone(r Ref) error {
+// MarkReadAlone marks single lines of this inbox read, and no others.
+func (m *Mailbox) MarkReadAlone(lines ...Ref) error {
 	return m.markAlone(func() error {
-		if r.Edition != m.read.Edition {
+		if slices.ContainsFunc(lines, func(r Ref) bool { return r.Edition != m.read.Edition }) {
 			return ErrReplaced
 		}
-		spans, err := m.advanceOver([]Ref{r})
+		spans, err := m.advanceOver(lines)
 		_ = m.record(eventsFor(spans, store.Event{What: store.WasRead}))
 		return err
 	})

@@ -53,7 +53,7 @@ export function aim(m) {
 // ready sets the form up for what a button says, and keeps its text.
 export function ready(action) {
   const kind = action === "reply" ? "plain" : action;
-  if (Object.hasOwn(kinds, kind)) change(withKind(kind));
+  if (Object.hasOwn(kinds, kind) && subject !== newMessage) change(withKind(kind));
   (kind === "reassign" ? fields.to : fields.text).focus();
 }
 
@@ -73,7 +73,7 @@ function change(changes) {
 
 function show() {
   const { kind } = draft, { path, closes } = kinds[kind], holders = subject.holders ?? [];
-  const offered = Object.keys(kinds).filter((each) => each === kind || (kinds[each].fits?.(subject) ?? true));
+  const offered = Object.keys(kinds).filter((each) => each === kind || !kinds[each].fits || kinds[each].fits(subject));
   fill(fields.kind, offered, String, (value) => el("option", { value }, kinds[value].name));
   for (const name of ["to", "kind", "text"]) if (fields[name].value !== draft[name]) fields[name].value = draft[name];
   fields.to.readOnly = kind === "withdraw";

@@ -56,6 +56,7 @@ export class Pane {
   reveal(node) {
     const top = this.#topOf(node), below = top + node.offsetHeight - this.#view.clientHeight;
     this.#view.scrollTop += Math.min(top, Math.max(below, 0));
+    this.#end = this.#bottom;
   }
 
   get #bottom() {

@@ -3,7 +3,8 @@
 import { canMark, card, cardOf } from "./card.js";
 import { aim, newMessage, ready } from "./compose.js";
 import { $, fill, plural } from "./dom.js";
-import { refTo } from "./message.js";
+import { allDrafts } from "./drafts.js";
+import { human, refTo } from "./message.js";
 import { Pane } from "./pane.js";
 import { go, isChosen, linkTo, linkToMessage, noPanel, only, route, toggle } from "./route.js";
 import { act, find, latest, Refusal, state } from "./server.js";
@@ -55,11 +56,10 @@ export const loadPanel = latest(async () => {
 // arrive shows the first messages of a visit, at the one that the address names.
 function arrive() {
   const { messages, place } = visit, id = route().get("thread"), named = messages.filter((m) => m.id === id);
-  pane.replace(draw, place ?? null);
   if (id && !route().has("at") && messages.length) {
     go(linkToMessage(named.find((m) => m.open) ?? named[0] ?? messages.at(-1), route().get("do")), { replace: true });
   }
-  showPanel();
+  pane.replace(showPanel, place ?? null); // with the form, which takes room from the list
   const node = nodeOf(visit.isMail ? messages[0] : messages.find(isChosen));
   if (!node || place !== undefined) return;
   pane.reveal(node);
@@ -70,13 +70,21 @@ function arrive() {
 export function showPanel() {
   if (!visit.subject) return aim(null);
   pane.update(draw);
-  const about = route().has("new") ? newMessage : visit.messages?.find(isChosen), action = route().get("do");
-  aim(state.folder && about ? about : null);
+  const about = subjectOfForm(), action = route().get("do");
+  aim(about);
   if (action && about) {
     history.replaceState(null, "", linkTo({ do: null })); // or a reload would undo what the person has chosen since
     ready(action);
-    pane.update(() => {});
   }
+}
+
+function subjectOfForm() {
+  if (!state.folder) return null;
+  if (route().has("new")) return newMessage;
+  if (!visit.messages) return null;
+  // A draft must stay within reach though its message has gone.
+  const orphan = allDrafts().find((draft) => isChosen(draft.about));
+  return visit.messages.find(isChosen) ?? (orphan && { ...orphan.about, from: orphan.to, to: human, preview: "This message is no longer in its inbox." });
 }
 
 function draw() {

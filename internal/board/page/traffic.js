@@ -65,9 +65,11 @@ function draw() {
   fill($("columns"), columns, (c) => c.name, (c) => el("span", { className: c.status, title: c.name }, el("i", { className: "dot" }), el("b", {}, c.label)));
 
   const sought = new URLSearchParams(shown.query).get("q");
-  let lastDay = "";
+  let lastDate = "";
   const rows = messages.flatMap((m) => {
-    const heading = m.sent && day(m.sent) !== lastDay ? [{ at: "before " + m.at, day: (lastDay = day(m.sent)) }] : [];
+    const date = m.sent ? new Date(m.sent).toDateString() : lastDate;
+    const heading = date === lastDate ? [] : [{ at: "before " + m.at, day: day(m.sent) }];
+    lastDate = date;
     const who = ends({ from: short.get(m.from), to: short.get(m.to) });
     return [...heading, { ...m, who, sought, chosen: isChosen(m), href: linkToMessage(m), count: names.length, start: names.indexOf(m.from), end: names.indexOf(m.to) }];
   });

@@ -43,6 +43,7 @@ export const acting = {
     await write(lab, null, "I will see");
     await lab.submit("Sent to dev.");
     await lab.click("New message");
+    assert.deepEqual(await lab.field("kind").locator("option").evaluateAll((all) => all.map(({ value }) => value)), ["plain", "ask", "fyi"]);
     await write(lab, "dev", "something else");
     await lab.submit("Sent to dev.");
     assert.deepEqual(lab.debts(), ["arch>dev", "dev>human"]);
@@ -88,18 +89,22 @@ export const acting = {
   async "a send that is tried again is stored once"(lab) {
     lab.ask("arch", "human", "a question");
     lab.send("dev", "arch", "hello");
-    async function sendTwice(says) {
-      await lab.page.route("**/send", (route) => route.fetch().then(() => route.abort()), { times: 1 }); // it is done, and its answer is lost
+    async function sendTwice(says, stored) {
+      await lab.page.evaluate(() => {
+        const real = fetch; // each send is done, and its answer is lost
+        window.fetch = (path, options) => real(path, options).then((response) => (path === "send" ? Promise.reject(new TypeError("lost")) : response));
+      });
       await lab.submit("may or may not be done");
+      assert.equal(lab.fromPerson().length, stored);
       await lab.page.reload();
       await lab.submit(says);
     }
     await lab.row("a question").click();
     await write(lab, null, "yes");
-    await sendTwice("Sent to arch.");
+    await sendTwice("Sent to arch.", 1);
     await lab.click("New message");
     await write(lab, "arch,dev", "news");
-    await sendTwice("Sent to arch, dev.");
+    await sendTwice("Sent to arch, dev.", 3);
     await write(lab, "dev", "news");
     await lab.submit("Sent to dev.");
     assert.deepEqual(lab.fromPerson().map((m) => `${m.meta.to_lane} ${m.content}`), ["arch yes", "arch news", "dev news", "dev news"]);
@@ -133,6 +138,7 @@ export const acting = {
 
   async "a stalled ask is reassigned or withdrawn from its alert"(lab) {
     await lab.live("ops");
+    await lab.live("dev", { LANE_ALLOWED_SENDERS: "arch" }); // the person can move an ask even so
     lab.ask("arch", "dev", "build it");
     await lab.hurry();
     await lab.click("Reassign", lab.alert("arch waits for dev"));
@@ -172,6 +178,20 @@ export const acting = {
     await lab.submit(/^Sent to arch\.$/);
     await lab.card("a word from me").waitFor();
     assert.deepEqual([lab.fromPerson()[0].meta.reply_to, lab.debts()], [id, ["arch>dev"]]);
+  },
+
+  async "a draft is the same in each tab, and outlasts its message"(lab) {
+    lab.send("arch", "dev", "soon gone");
+    await lab.row("soon gone").click();
+    await write(lab, null, "half a thought");
+    const other = await lab.newTab();
+    await lab.click("arch: half a thought", other);
+    await other.locator("textarea").fill("a whole thought");
+    await lab.page.getByRole("link", { name: "arch: a whole thought" }).waitFor();
+    await other.close();
+    lab.run("forget", "--force", "dev");
+    await lab.page.getByText("This message is no longer in its inbox.").waitFor();
+    assert.equal(await lab.field("text").inputValue(), "a whole thought");
   },
 
   async "a draft outlasts the board"(lab) {

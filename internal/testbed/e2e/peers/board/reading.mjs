@@ -68,6 +68,16 @@ export const reading = {
     assert.equal(await page.evaluate(() => getSelection().toString().trim().length), 40_011);
   },
 
+  async "a thread opens at the message that was chosen"(lab) {
+    const id = lab.send("arch", "dev", "the start");
+    lab.send("dev", "arch", "the rest" + "\n.".repeat(20), "--reply-to", id); // which fits until the form takes its room
+    await lab.row("the start").click();
+    await lab.field("text").waitFor();
+    lab.run("read", "--lane", "dev");
+    await lab.card("the start").getByText("read", { exact: true }).waitFor();
+    await inSight(lab.card("the start").getByText("arch → dev"));
+  },
+
   async "a count that has stopped has a plus"(lab) {
     lab.send("arch", "human", "first");
     lab.append("arch", "human", numbered("line", 0, 1200));

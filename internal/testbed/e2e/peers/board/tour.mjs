@@ -99,6 +99,8 @@ export const tour = {
     const { page } = lab;
     lab.send("arch", "human", "old news");
     await lab.context.grantPermissions(["notifications"], { origin: new URL(lab.address).origin });
+    await lab.click("Notify me");
+    await page.getByText("Notify me").waitFor({ state: "hidden" });
     await page.addInitScript(() => {
       window.notified = [];
       window.Notification = class extends Notification {
