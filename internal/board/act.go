@@ -98,6 +98,8 @@ func (b *Board) withdraw(_ context.Context, f form) (receipts []lane.Receipt, er
 		receipt, err := b.human.CancelDebt(d, strings.TrimSpace(f.Text))
 		if err != nil {
 			receipt.Error = err.Error()
+		} else if c, _ := asks.ClosingOf(b.human.Box().Of(d.Holder), d.Asker(), d.ID); c.Ask == d.Key && c.Outcome != string(mailbox.Withdrawn) {
+			receipt = lane.Receipt{Error: fmt.Sprintf("%s has %s it meanwhile.", d.Holder, c.Outcome)}
 		}
 		receipts = append(receipts, receipt)
 	}

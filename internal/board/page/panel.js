@@ -114,8 +114,9 @@ async function markRead(messages) {
   showPanel();
 }
 
-$("thread").addEventListener("click", ({ target }) => {
-  if (target.matches("button.mark")) markRead(visit.messages.filter((m) => m.at === target.value));
+$("thread").addEventListener("click", ({ target, detail: clicks }) => {
+  // The second half of a double click may land on the next message.
+  if (target.matches("button.mark") && clicks < 2) markRead(visit.messages.filter((m) => m.at === target.value));
 });
 $("mark-all").addEventListener("click", () => markRead(visit.messages.filter(canMark)));
 $("show-held").addEventListener("click", () => {

@@ -71,8 +71,9 @@ export const finding = {
     assert.match(await work.innerText(), /^build the page\narch → dev → ci .*\narch → dev → test \w+$/);
     lab.send("ci", "dev", "clean", "--reply-to", lint);
     lab.run("read", "--lane", "dev");
-    lab.send("arch", "dev", "marker");
-    await lab.row("marker").waitFor();
+    await lab.row("lint it").getByText("answered").waitFor();
+    await lab.row("clean").and(page.locator(".read > a")).waitFor();
+    await page.getByText("Open asks: 2").waitFor();
     assert.deepEqual(await Promise.all(["build the page", "check it", "lint it", "clean"].map(tags)), [["open ask"], ["open ask", "unread"], ["✓ answered"], ["answer"]]);
     assert.deepEqual(await work.locator("b").allInnerTexts(), ["test"]);
     await lab.click("Open asks: 2");

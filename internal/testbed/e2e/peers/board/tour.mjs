@@ -111,7 +111,7 @@ export const tour = {
       };
     });
     await page.reload();
-    await lab.alert("You have 1 unread.").waitFor();
+    await lab.lane("arch").waitFor(); // which is in no partial state
     lab.ask("arch", "human", "SECRET");
     await lab.alert("You have 2 unread.").waitFor();
     await lab.newTab(); // for which the stream begins anew
