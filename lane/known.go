@@ -61,14 +61,14 @@ func (l *Lane) checkCase() error {
 // a look at it says so: the reader goes by that name, or it has taken mail. A
 // name that may be a slip for another lane's must also have sent something.
 func (l *Lane) makeKnown(m *mailbox.Mailbox, taken []inbox.Message) error {
-	if !m.IsVisited() || l.Visitor && (len(taken) == 0 || isSlipFor(l.Name, Nearest(l.Folder, l.Name)) && !l.hasWrittenTo(taken)) {
+	if !m.IsVisited() || l.Visitor && (len(taken) == 0 || IsSlipFor(l.Name, Nearest(l.Folder, l.Name)) && !l.hasWrittenTo(taken)) {
 		return nil
 	}
 	return m.MakeKnown()
 }
 
-// isSlipFor reports whether a name is a letter or two from another.
-func isSlipFor(typed, meant inbox.Name) bool {
+// IsSlipFor reports whether a name is a letter or two from another.
+func IsSlipFor(typed, meant inbox.Name) bool {
 	distance := levenshtein.ComputeDistance(string(meant), string(typed))
 	return meant != "" && distance > 0 && distance <= 2 && distance < utf8.RuneCountInString(string(typed))
 }
@@ -107,7 +107,7 @@ func (l *Lane) Doubt() string {
 	if others = slices.DeleteFunc(others, func(name inbox.Name) bool { return name == l.Name }); len(others) == 0 {
 		return fmt.Sprintf("no lane has had mail in %s; if yours meet elsewhere, give --dir or %s", l.Folder, EnvDir)
 	}
-	for _, name := range slices.DeleteFunc(others, func(name inbox.Name) bool { return !isSlipFor(l.Name, name) }) {
+	for _, name := range slices.DeleteFunc(others, func(name inbox.Name) bool { return !IsSlipFor(l.Name, name) }) {
 		if unread := mailbox.StatusOf(l.Box().Of(name)).Unread; unread.Count > 0 {
 			return fmt.Sprintf("lane %s has never had mail, but %s has %s unread; did you mean that?", l.Name, name, unread)
 		}

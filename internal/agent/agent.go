@@ -136,7 +136,7 @@ func (v *visit) step(events ...Event) {
 
 func (v *visit) apply(e Event, w Waiting) (do Action) {
 	v.State, do = Step(v.State, e, w, time.Now().UTC())
-	v.after, v.useSpare, v.err = do.After, v.useSpare || do.UseSpare, cmp.Or(v.err, act(v.lane, do))
+	v.after, v.useSpare, v.err = do.After, v.useSpare || do.UseSpare, cmp.Or(v.err, act(v.lane, v.State, do))
 	return do
 }
 

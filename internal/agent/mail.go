@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"slices"
 
 	"sidedoor/inbox"
@@ -89,12 +90,18 @@ func pack(l *lane.Lane, mark string) *Parcel {
 }
 
 // act does all of an action but the talking.
-func act(l *lane.Lane, do Action) (err error) {
+func act(l *lane.Lane, s State, do Action) (err error) {
 	if do.Accept != nil {
 		_, err = l.Accept(do.Accept.Offer)
 	}
 	if do.Redeliver {
 		l.Redeliver()
+	}
+	if do.Remember {
+		err = errors.Join(err, l.Box().Remember(store.Conversation{Host: s.Host, ID: s.Conversation, Transcript: s.Transcript}))
+	}
+	if do.Ready {
+		_ = l.Box().EndStart() // a lane that is live does not look at that lock
 	}
 	return err
 }

@@ -51,6 +51,8 @@ type Action struct {
 	Brief     bool    // give Sidedoor's instructions too
 	Accept    *Parcel // mark this mail read
 	Redeliver bool    // make the open asks unread again
+	Remember  bool    // that the lane is in this conversation, for its next start
+	Ready     bool    // say that the host has started
 	// UseSpare asks for a change to the inbox, which runs the hook that watches it.
 	UseSpare bool
 	// After is when to offer the next chance, if nothing happens sooner.
@@ -124,6 +126,7 @@ func Step(s State, e Event, w Waiting, now time.Time) (State, Action) {
 		m.miss(e.Trouble)
 	}
 	m.sumUp(now)
+	m.do.Ready = (e.Kind == served || e.Kind == Troubled) && (m.Served || m.Remedy == store.Setting) && m.Remedy != store.Dialog
 	return m.State, m.do
 }
 
@@ -158,6 +161,7 @@ func (m *machine) open(e Event) {
 		m.Conversation, m.Briefed, m.AtWork, m.Shown = e.Conversation, false, false, ""
 	}
 	m.Transcript, m.Doubted, m.do.Redeliver = e.Transcript, false, e.Blank
+	m.do.Remember = e.Conversation != "" || e.Blank
 	if m.Own() == "" {
 		m.set(m.Conversation, store.Idle)
 	}

@@ -68,9 +68,8 @@ func newRoot() *cobra.Command {
 With no command it is an MCP stdio server, for a host to start.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out, 4 declined.`,
-		Example: `  sidedoor init
-  sidedoor run arch
-  sidedoor run dev --allow arch,test,human -- codex
+		Example: `  sidedoor up
+  sidedoor run dev -- codex
   sidedoor send arch "plan the login page"
   sidedoor lanes`,
 		Version:       version(),
@@ -91,7 +90,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 nothing to read or timed out, 4 d
 		}
 	}
 	add("mail", sendCommand(g), readCommand(g), cancelCommand(g), reassignCommand(g), lanesCommand(g), logCommand(g), alertsCommand(g), boardCommand(g), pruneCommand(g), forgetCommand(g))
-	add("setup", initCommand(g), runCommand(g), configCommand(g), hookCommand(g), doctorCommand(g))
+	add("setup", upCommand(g), downCommand(g), runCommand(g), initCommand(g), configCommand(g), hookCommand(g), doctorCommand(g))
 	add("network", bridgeCommand(g), webhookCommand(g))
 	add("", demoCommand(), versionCommand())
 	return root

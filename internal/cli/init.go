@@ -25,7 +25,7 @@ func initCommand(g *globals) *cobra.Command {
 			out.line("", span{"This project's lanes now meet in " + string(folder), bold})
 			out.line("", span{"Every command and server started inside the project, or any of its worktrees, finds that folder. Git never commits it.", plain})
 			out.line("", span{fmt.Sprintf("Lanes that are already running, scripts that write to inbox files and the original package stay where they were (%s by default): restart them, or point their %s here.", lane.SharedFolder(), lane.EnvDir), plain})
-			out.line("", span{"Next, in a tab for each lane: sidedoor run NAME", plain})
+			out.line("", span{"Next: sidedoor up, or in a tab for each lane: sidedoor run NAME", plain})
 			if s, err := g.settings(); err == nil && s.Folder != folder {
 				defer warn(fmt.Sprintf("warning: --dir or %s says %s, and that comes first; unset it to use the project's folder", lane.EnvDir, s.Folder))
 			}

@@ -74,7 +74,7 @@ func (s *screen) lanes(o traffic.Overview, asJSON bool) error {
 			_ = s.json(row) // Flush has the error
 		}
 	case len(o.Roster) == 0:
-		s.line("", span{"No lanes in " + string(o.Folder) + " yet. Start one with: sidedoor run NAME", plain})
+		s.line("", span{"No lanes in " + string(o.Folder) + " yet. Start a team with sidedoor up, or one lane with sidedoor run NAME", plain})
 	default:
 		s.laneTable(o)
 	}

@@ -80,11 +80,20 @@ func (c *checkup) whyUnread(status mailbox.Status) error {
 	name, unread := string(status.Lane), status.Unread
 	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
 	start := "start it with " + c.command("run", name) + ", or " + peek
+	if status.Lane == mailbox.Webhook {
+		start = peek + ", and send answers to where the event came from: nothing reads this lane"
+	} else if status.Card != nil {
+		start = "start it with " + store.BoxOf(c.folder, status.Lane).Restart() + ", or " + peek
+	} else if status.State != mailbox.Unknown {
+		start = "start whatever reads it, or " + peek
+	}
 	switch stale := unread.Wakes() && time.Since(unread.Oldest) > mailbox.LongUnread; {
 	case status.Presence.Remedy == store.Prompt && unread.Wakes():
 		return problem.New("give it a prompt", "%s unread, and %s", unread, status.Presence.Deaf)
 	case status.Presence.Remedy == store.Setting:
 		return problem.New("change that, or ask your administrator to, and restart the lane", "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
+	case status.Presence.Remedy == store.Dialog:
+		return problem.New("answer the dialog in its tab, or give it a prompt", "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case status.Presence.Deaf != "" && status.Presence.Remedy != store.Prompt:
 		return problem.New("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
 	case unread.Count == 0:

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"sidedoor/internal/disk"
+	"sidedoor/internal/store"
 	"sidedoor/lane"
 )
 
@@ -20,6 +22,11 @@ type Command struct {
 	Args    []string // the host's own
 	Env     []string
 	Notes   []string // what the user should know first
+	// Launch is what is to be recorded of this one. Resume asks for its conversation.
+	Launch store.Launch
+	Resume bool
+	// Starting is the lane's lock from BeginStart, which the host inherits.
+	Starting *disk.Lock
 	// Run is nil unless the host needs this process to stay beside it.
 	Run func(tell func(note string)) (code int, err error)
 }
@@ -36,6 +43,9 @@ func (c *Command) With(args ...string) *exec.Cmd {
 	AdaptToSystem(cmd)
 	return cmd
 }
+
+// Prepend puts arguments before the user's.
+func (c *Command) Prepend(args ...string) { c.Args = slices.Concat(args, c.Args) }
 
 // Options returns the user's arguments up to "--", after which all is text.
 func (c *Command) Options() []string {

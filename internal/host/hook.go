@@ -62,6 +62,12 @@ func (e Event) Quiet() bool {
 	return e.Subagent != "" || e.Continuing || e.Loops > 0 || e.Status == "aborted"
 }
 
+// TranscriptPath is "" if the conversation is not kept.
+func (e Event) TranscriptPath() string {
+	path, _ := Decode[string](e.Transcript)
+	return path
+}
+
 // A Moment is one of the events that all hosts with hooks have, under names of their own.
 type Moment int
 
@@ -85,7 +91,7 @@ func (e Event) Usual(inTurn store.Activity) (events []agent.Event) {
 	case e.Moment == Start && e.Source == "compact": // which can come in a turn
 		return []agent.Event{{Kind: agent.Compacted}}
 	case e.Moment == Start:
-		return []agent.Event{stopped, {Kind: agent.Opened, Conversation: e.Session, Blank: e.Source == "clear" || e.Source == "resume"}}
+		return []agent.Event{stopped, {Kind: agent.Opened, Conversation: e.Session, Transcript: e.TranscriptPath(), Blank: e.Source == "clear" || e.Source == "resume"}}
 	case e.Moment == Stop && e.Status == "aborted":
 		return []agent.Event{stopped}
 	case e.Moment == Stop:

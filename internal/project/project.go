@@ -33,6 +33,9 @@ func Init() (inbox.Folder, error) {
 	return folder, disk.Explain(os.MkdirAll(string(folder), 0o700))
 }
 
+// Exists reports whether the working directory is in a git project.
+func Exists() bool { return len(gitDirs()) > 0 }
+
 // Folder finds the folder that Init made.
 func Folder() (inbox.Folder, bool) {
 	for _, dir := range gitDirs() {

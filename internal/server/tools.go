@@ -14,6 +14,7 @@ import (
 	"sidedoor/internal/asks"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/internal/mailbox"
+	"sidedoor/internal/project"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -174,6 +175,12 @@ func (s *server) listLanes(caller agent.Caller) toolResult {
 		}
 		if status.Presence.Deaf != "" {
 			text.WriteString("; cannot be woken: " + status.Presence.Deaf)
+		}
+		role, _, _ := strings.Cut(status.Launch.Role, "\n")
+		for _, fact := range [][2]string{{"dir", status.Launch.Dir}, {"branch", project.Branch(status.Launch.Dir)}, {"role", role}} {
+			if fact[1] != "" {
+				fmt.Fprintf(&text, "; %s %q", fact[0], words.Brief(fact[1], 200))
+			}
 		}
 	}
 	return textResult(text.String())

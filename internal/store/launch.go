@@ -1,9 +1,14 @@
 package store
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"time"
 
+	"sidedoor/inbox"
 	"sidedoor/internal/disk"
+	"sidedoor/sanitize"
 )
 
 // A Launch says how run last started a lane. Whoever can send mail can change it,
@@ -11,13 +16,17 @@ import (
 type Launch struct {
 	At   time.Time `json:"at"`
 	Host string    `json:"host,omitzero"` // empty for a program that is no agent host
-	Dir  string    `json:"dir"`
-	Role string    `json:"role,omitzero"`
+	// Wired is set if run has given the host a server, so that the lane is to go live.
+	Wired bool   `json:"wired,omitzero"`
+	Dir   string `json:"dir"`
+	Role  string `json:"role,omitzero"`
 	// Team is the folder of the file that the lane's entry is in, and Entry a digest of that entry.
 	Team  string `json:"team,omitzero"`
 	Entry string `json:"entry,omitzero"`
 	// HadFlags is set if the command line had more than the host's name.
 	HadFlags bool `json:"had_flags,omitzero"`
+	// FolderGiven is set if the lanes' folder is not the one that would have been found.
+	FolderGiven bool `json:"folder_given,omitzero"`
 	// Resumed is set if the lane went back to its conversation. Anew says why it could not.
 	Resumed bool   `json:"resumed,omitzero"`
 	Anew    string `json:"anew,omitzero"`
@@ -37,6 +46,52 @@ type Conversation struct {
 
 // Launch is the file that holds the lane's Launch.
 func (b Box) Launch() File[Launch] { return File[Launch]{b.path(launchFile), Durable} }
+
+// Restart names the command that brings a lane back, when it is pasted where this process runs.
+func (b Box) Restart() string {
+	l, err := b.Launch().Load()
+	if err != nil { // its host has started its server, or nothing has
+		last, _ := Session[Presence](b).Load()
+		l.Host = cmp.Or(last.Host, "HOST")
+	}
+	words, dir, end := []string{"sidedoor", "run", string(b.Lane)}, l.Dir, " -- PROGRAM"
+	switch {
+	case l.Team != "":
+		words[1], dir, end = "up", l.Team, ""
+	case inbox.IsName(l.Host) && err == nil:
+		words = append(words, "--resume")
+		fallthrough
+	case inbox.IsName(l.Host):
+		end = " -- " + sanitize.ShellWord(l.Host)
+	}
+	if l.FolderGiven {
+		words = append(words, "--dir", string(b.Folder))
+	}
+	if end += "`"; l.Team == "" && l.Host != "" && (l.HadFlags || l.Role != "") {
+		end += " and the flags that it had"
+	}
+	if here, _ := os.Getwd(); filepath.IsAbs(dir) && dir != here {
+		return "`" + sanitize.Command("cd", dir) + " && " + sanitize.Command(words...) + end
+	}
+	return "`" + sanitize.Command(words...) + end
+}
+
+// Remember records the conversation that a lane is in, if run has started it on that host.
+func (b Box) Remember(c Conversation) error {
+	if !exists(b.path(launchFile)) {
+		return nil
+	}
+	return b.Launch().Update(func(l *Launch, _ error) error {
+		if c.Role = inbox.DerivedID(l.Role); c.ID == l.Conversation.ID {
+			c.Transcript = cmp.Or(c.Transcript, l.Conversation.Transcript)
+		}
+		if l.Host != c.Host || l.Conversation == c {
+			return ErrUnchanged
+		}
+		l.Conversation = c
+		return nil
+	})
+}
 
 // BeginStart says that the lane's host is on its way, until EndStart or until the lock is
 // released. It returns a nil lock if another is on its way already.

@@ -73,7 +73,7 @@ func (o Overview) askAlerts() (alerts []Alert) {
 			more = fmt.Sprintf(" (the first of %d asks)", len(debts))
 		}
 		a.Key = fmt.Sprint(a.Lane, a.Cause, debts[len(debts)-1].Key) // so that each new one is news
-		a.Text = fmt.Sprintf("%s waits for %s, which %s%s. %s Or wait, or run: sidedoor reassign %s LANE, or sidedoor cancel %[6]s", d.From, d.Holder, d.Stalled.Explain(), more, advice(d), id)
+		a.Text = fmt.Sprintf("%s waits for %s, which %s%s. %s Or wait, or run: sidedoor reassign %s LANE, or sidedoor cancel %[6]s", d.From, d.Holder, d.Stalled.Explain(), more, o.advice(d), id)
 		if a.Cause == waiting {
 			a.Text = fmt.Sprintf("%s waits for your answer%s. Give it with: sidedoor send %s --lane human --reply-to %s TEXT", d.From, more, sanitize.ShellWord(d.From), id)
 		}
@@ -104,17 +104,20 @@ func (o Overview) alertFor(s mailbox.Status) (a Alert, ok bool) {
 	return a, true
 }
 
-func advice(d asks.Debt) string {
-	run := sanitize.Command("sidedoor", "run", string(d.Holder))
+func (o Overview) advice(d asks.Debt) string {
+	box := store.BoxOf(o.Folder, d.Holder)
+	card, _ := box.Card()
 	switch {
 	case d.Stalled == asks.Unheard:
 		return fmt.Sprintf("See what keeps it from %s: sidedoor doctor", cmp.Or(d.AnswerTo, d.Asker()))
 	case d.Holder == lane.Human:
 		return "Answer it."
+	case d.Stalled == asks.Offline && card.Far() != nil:
+		return "Start it, and its bridge, on its own machine."
 	case d.Stalled == asks.Offline:
-		return "Start it again: " + run
+		return "Start it again with " + box.Restart() + "."
 	case d.Stalled == asks.Blocked:
-		return fmt.Sprintf("Restart it with %s in --allow.", d.From)
+		return fmt.Sprintf("Restart it with %s in its allowlist.", d.From)
 	case d.Stalled == asks.Braked:
 		return "Give it a prompt."
 	case d.Stalled == asks.Unread:

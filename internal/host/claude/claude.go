@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
@@ -89,7 +88,11 @@ func launch(h host.Host, w host.Wiring, c *host.Command) error {
 		}
 	}
 	noteObstacles(h, w, c)
-	c.Args = slices.Concat([]string{"--mcp-config=" + servers}, flags, c.Args)
+	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session-id --from-pr --teleport"}); id != "" {
+		c.Prepend("--resume="+id, "--system-prompt-snapshot=off") // or else it keeps the role that it began with
+	}
+	c.AddRoleTo("--append-system-prompt")
+	c.Prepend(append([]string{"--mcp-config=" + servers}, flags...)...)
 	return nil
 }
 

@@ -84,6 +84,8 @@ type item struct {
 	Name      string `json:"name,omitzero"`
 	Arguments string `json:"arguments,omitzero"`
 	Output    string `json:"output,omitzero"`
+	Role      string `json:"role,omitzero"`
+	Content   []item `json:"content,omitzero"`
 }
 
 type ourParams struct {

@@ -98,6 +98,8 @@ func launch(h host.Host, w host.Wiring, c *host.Command) error {
 	for _, s := range serverSettings(w, wakingProgram(c.Program)) {
 		wiring = append(wiring, "-c", serverTable+"."+s.key+"="+s.value)
 	}
+	addResume(c)
+	addRole(c)
 	line := parseLine(c.Args)
 	c.Run = func(tell func(string)) (int, error) {
 		if line.interactive {
@@ -110,6 +112,9 @@ func launch(h host.Host, w host.Wiring, c *host.Command) error {
 				}
 			}
 			tell(fmt.Sprintf("%v; so Codex is woken more slowly, and only once it has had a prompt", err))
+		}
+		if c.RoleHasChanged() {
+			tell("without an app server, Codex takes its new role only after /compact or /new")
 		}
 		wireHooks(h, w, c, wiring)
 		return c.Exec()
@@ -137,7 +142,7 @@ func wireHooks(h host.Host, w host.Wiring, c *host.Command, flags []string) {
 			flags = append(flags, "-c", key+"=["+group+"]")
 		}
 	}
-	c.Args = append(flags, c.Args...)
+	c.Prepend(flags...)
 }
 
 // joinUsersHooks adds group to the user's own -c for key, which would replace ours.

@@ -20,7 +20,7 @@ func isPersons(source string) bool { return source == "user" || source == "" }
 
 func hear(s agent.State, e host.Event) (events []agent.Event) {
 	hasOwner, isOther := s.Conversation != "" && s.SessionID != "", e.Session != s.Conversation
-	transcript, _ := host.Decode[string](e.Transcript)
+	transcript := e.TranscriptPath()
 	switch {
 	case e.Subagent != "" || isOther && (hasOwner && string(e.Transcript) == "null" || isGuestsTranscript(transcript, hasOwner)):
 		return []agent.Event{{Kind: agent.Guest, Conversation: cmp.Or(e.Subagent, e.Session)}}

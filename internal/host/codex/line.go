@@ -16,6 +16,28 @@ type commandLine struct {
 	terminal, server []string
 	dir              string // from --cd
 	permission       string // the last flag that sets the sandbox or approvals
+	// moved is what such flags ask of a conversation that has begun. The terminal
+	// refuses them, so the relay puts them in its requests.
+	moved                 permissions
+	words                 []int // where the arguments stand that are no flags
+	profile, instructions string
+}
+
+// permissions are by their names in a request.
+type permissions map[string]string
+
+func (p permissions) add(flag, value string) {
+	if key, text, _ := strings.Cut(value, "="); flags[flag].forServer {
+		flag, value = strings.TrimSpace(key), valueOf(text)
+	}
+	switch flag {
+	case "-s", "--sandbox", "sandbox_mode":
+		p["sandbox"] = value
+	case "-a", "--ask-for-approval", "approval_policy":
+		p["approvalPolicy"] = value
+	case "--yolo", "--dangerously-bypass-approvals-and-sandbox":
+		p["sandbox"], p["approvalPolicy"] = "danger-full-access", "never"
+	}
 }
 
 // A flag says where one of Codex's flags must go to keep its effect. A
@@ -43,11 +65,11 @@ var takeValues = strings.Fields("-p --profile --add-dir --remote --remote-auth-t
 
 func parseLine(args []string) (line commandLine) {
 	line.interactive = true
-	var words []string
-
+	asked := permissions{}
+	var others []string // for the terminal, without the permissions
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--" {
-			line.terminal = append(line.terminal, args[i:]...)
+			line.terminal, others = append(line.terminal, args[i:]...), append(others, args[i:]...)
 			break
 		}
 		name, value, joined := splitFlag(args[i])
@@ -57,35 +79,47 @@ func parseLine(args []string) (line commandLine) {
 			whole, value = args[i:i+2], args[i+1]
 			i++
 		}
+		isPermission := flag.permission || flag.forServer && isPermissionKey(value)
+		switch key, text, _ := strings.Cut(value, "="); {
+		case flag.forServer && strings.TrimSpace(key) == instructionsKey:
+			line.instructions = valueOf(text)
+		case name == "-p" || name == "--profile":
+			line.profile = value
+		}
 		switch isFlag := strings.HasPrefix(name, "-"); {
-		case slices.Contains(commands, name) && (isFlag || len(words) == 0):
+		case slices.Contains(commands, name) && (isFlag || len(line.words) == 0):
 			line.interactive = false
 			return line
 		case !isFlag:
-			words = append(words, name)
+			line.words = append(line.words, i)
 		case name == "-p" || name == "--profile" || name == "--approve-for-me":
 			line.permission = name
 			fallthrough
-		case !known || flag.forServer && strings.Contains(value, "writable_roots"):
+		case !known || isPermission && strings.Contains(value, "writable_roots"):
 			line.obstacle = fmt.Errorf("%s would not keep its effect on an app server", name)
 		case name == "--no-daemon":
 			continue // which a private app server is
 		case name == "-C" || name == "--cd":
 			line.dir = value
 			continue
-		case flag.permission || flag.forServer && isPermissionKey(value):
+		case isPermission:
 			line.permission = name
+			asked.add(name, value)
 		}
-		line.terminal = append(line.terminal, whole...)
+		if line.terminal = append(line.terminal, whole...); !isPermission {
+			others = append(others, whole...)
+		}
 		if flag.forServer {
 			line.server = append(line.server, whole...)
 		}
 	}
-	if resumes := len(words) > 0 && (words[0] == "resume" || words[0] == "fork"); resumes && line.permission != "" {
-		line.obstacle = fmt.Errorf("an app server does not take %s for a conversation that has begun", line.permission)
+	if len(line.words) > 0 && goesBack(args[line.words[0]]) && line.permission != "" {
+		line.terminal, line.moved = others, asked
 	}
 	return line
 }
+
+func goesBack(command string) bool { return command == "resume" || command == "fork" }
 
 func isPermissionKey(setting string) bool {
 	key, _, _ := strings.Cut(setting, "=")

@@ -20,7 +20,6 @@ import (
 
 	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
-	"sidedoor/sanitize"
 )
 
 // startTime allows for an npx that first downloads Codex.
@@ -130,7 +129,7 @@ func (a *appServer) runTerminal(c *host.Command, line commandLine, tell func(str
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	var obstacle atomic.Pointer[error]
-	startRelay(ctx, &agent.Agent{Lane: c.Lane, Host: name, Instance: relayInstance, Session: session}, front, a.socket(), func(pid int, whole commandLine) bool {
+	startRelay(ctx, &agent.Agent{Lane: c.Lane, Host: name, Instance: relayInstance, Session: session}, newRole(c), line.moved, front, a.socket(), func(pid int, whole commandLine) bool {
 		if pid > 1 { // behind a wrapper, it is not our child
 			_, _ = fmt.Fprintln(a.toJanitor, pid)
 		}
@@ -147,7 +146,7 @@ func (a *appServer) runTerminal(c *host.Command, line commandLine, tell func(str
 		return 0, hiddenObstacle{*hidden}
 	}
 	if code == 0 && err == nil { // Codex has just advised to reconnect
-		tell("that app server ends now; to go on, run: " + sanitize.Command("sidedoor", "run", string(c.Lane.Name), "--", name, "resume", "--last"))
+		tell("that app server ends now; to go on, use " + c.Lane.Box().Restart())
 	}
 	return code, err
 }

@@ -4,12 +4,15 @@ package codex
 
 import (
 	"context"
+	"encoding/json/jsontext"
+	"fmt"
 	"net"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/tailscale/hujson"
 
 	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
@@ -23,6 +26,7 @@ type relay struct {
 	*watch
 	server *http.Client
 	admit  admitFunc
+	moved  permissions
 }
 
 // An admitFunc takes a terminal's process and its whole command line, and says whether it may go on.
@@ -31,12 +35,12 @@ type admitFunc func(pid int, whole commandLine) bool
 type terminalPID struct{}
 
 // startRelay serves the terminal, and rings the lane, until ctx ends.
-func startRelay(ctx context.Context, a *agent.Agent, front net.Listener, socket string, admit admitFunc) {
-	r := &relay{newWatch(a), &http.Client{Transport: &http.Transport{
+func startRelay(ctx context.Context, a *agent.Agent, newRole string, moved permissions, front net.Listener, socket string, admit admitFunc) {
+	r := &relay{newWatch(a, newRole), &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)
 		},
-	}}, admit}
+	}}, admit, moved}
 
 	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ConnContext: func(_ context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, terminalPID{}, host.PeerPID(conn.(*net.UnixConn)))
@@ -82,7 +86,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	// The app server may be slow to take ours, so nothing waits for that.
 	line := &connection{send: func(messages ...string) { go write(server, messages...) }, opening: map[string]string{}}
 	defer r.disconnected(line)
-	trust := &trust{over: !known || whole.permission != "", folders: map[string]string{}} // in doubt, the stricter sandbox stays
+	trust := &trust{over: !known || whole.permission != "" || r.moved != nil, folders: map[string]string{}} // in doubt, the stricter sandbox stays
 	read := func(from *websocket.Conn, pass func(message, []byte)) {
 		defer cancel()
 		from.SetReadLimit(-1)
@@ -93,7 +97,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	go read(terminal, func(m message, data []byte) {
 		r.fromTerminal(line, m)
-		write(server, string(trust.mendRequest(m, data)))
+		write(server, string(r.moved.addTo(m, trust.mendRequest(m, data))))
 	})
 	read(server, func(m message, data []byte) {
 		passes, more := r.fromServer(line, m)
@@ -104,11 +108,39 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	})
 }
 
+// addTo puts the settings in a request that opens a conversation.
+func (p permissions) addTo(m message, data []byte) []byte {
+	if opensThread(m.Method) {
+		for name, value := range p {
+			data = withValue(data, jsontext.Pointer("/params/"+name), value)
+		}
+	}
+	return data
+}
+
+// withValue returns a message with one value set, or as it was if that cannot be done.
+func withValue(data []byte, at jsontext.Pointer, value any) []byte {
+	pointer, _ := host.JSON(at)
+	text, _ := host.JSON(value)
+	whole, err := hujson.Parse(data)
+	if err != nil || whole.Patch(fmt.Appendf(nil, `[{"op":"add","path":%s,"value":%s}]`, pointer, text)) != nil {
+		return data
+	}
+	return whole.Pack()
+}
+
+func opensThread(method string) bool {
+	return method == "thread/start" || method == "thread/resume" || method == "thread/fork"
+}
+
 // commandLineOf returns the terminal's real command line, to which a wrapper may have added.
 func commandLineOf(pid int) (line commandLine, known bool) {
 	args := host.ArgumentsOf(pid)
 	if ours := slices.Index(args, "--remote"); ours > 0 && ours+1 < len(args) {
-		return parseLine(slices.Delete(args, ours, ours+2)[1:]), true
+		if line = parseLine(slices.Delete(args, ours, ours+2)[1:]); line.moved != nil {
+			line.obstacle = fmt.Errorf("an app server does not take %s for a conversation that has begun", line.permission)
+		}
+		return line, true
 	}
 	return parseLine(nil), false
 }

@@ -5,11 +5,8 @@ package codex
 import (
 	"bytes"
 	"encoding/json/jsontext"
-	"fmt"
 	"slices"
 	"sync"
-
-	"github.com/tailscale/hujson"
 
 	"sidedoor/internal/host"
 	"sidedoor/internal/project"
@@ -37,7 +34,7 @@ func (t *trust) mendRequest(m message, data []byte) []byte {
 	case t.over:
 	case m.Method == "config/batchWrite":
 		t.given = t.given || bytes.Contains(data, []byte(`.trust_level","value":"trusted"`))
-	case m.Method == "thread/start" || m.Method == "thread/resume" || m.Method == "thread/fork":
+	case opensThread(m.Method):
 		t.over = true
 		if t.given && m.Method == "thread/start" {
 			return bytes.Replace(data, []byte(`"sandbox":"read-only"`), []byte(`"sandbox":null`), 1)
@@ -66,10 +63,5 @@ func (t *trust) mendAnswer(m message, data []byte) []byte {
 	if at <= 0 {
 		return data
 	}
-	pointer, _ := host.JSON(jsontext.Pointer("/result/config/projects").AppendToken(folder))
-	whole, err := hujson.Parse(data)
-	if err != nil || whole.Patch(fmt.Appendf(nil, `[{"op":"add","path":%s,"value":%s}]`, pointer, result.Config.Projects[nearest[at]])) != nil {
-		return data
-	}
-	return whole.Pack()
+	return withValue(data, jsontext.Pointer("/result/config/projects").AppendToken(folder), result.Config.Projects[nearest[at]])
 }

@@ -24,7 +24,8 @@ type watch struct {
 
 	connection *connection       // over which the thread was opened
 	thread     string            // the conversation that the person is in
-	threads    map[string]bool   // all that they have had on the screen
+	threads    map[string]string // the transcripts of all that they have had on the screen
+	newRole    string            // until the first thread has it
 	turn       string            // the thread's, while it goes on
 	tools      map[string]string // that run in the thread now, by item
 	notBefore  time.Time
@@ -66,6 +67,7 @@ type params struct {
 	} `json:"turn"`
 	Thread struct {
 		ID         string `json:"id"`
+		Path       string `json:"path"`
 		Ephemeral  bool   `json:"ephemeral"`
 		Parent     string `json:"parentThreadId"`
 		AttachedTo string `json:"attachedToThreadId"`
@@ -94,12 +96,13 @@ func (s status) activity() store.Activity {
 }
 
 var (
-	noThread = agent.Trouble{Why: "Codex has no conversation open"}
+	noThread = agent.Trouble{Why: "Codex has no conversation open", Remedy: store.Dialog}
 	noStatus = agent.Trouble{Why: "this Codex tells its status in a way that Sidedoor does not know", Remedy: store.Prompt}
 )
 
-func newWatch(a *agent.Agent) *watch {
-	w := &watch{agent: a, threads: map[string]bool{}, tools: map[string]string{}, carrier: carrier{requests: map[string]string{}}}
+func newWatch(a *agent.Agent, newRole string) *watch {
+	w := &watch{agent: a, newRole: newRole, threads: map[string]string{}, tools: map[string]string{}, carrier: carrier{requests: map[string]string{}}}
+	_, _ = a.Hear(agent.Event{Kind: agent.Sign}, agent.Event{Kind: agent.Troubled, Trouble: noThread}) // Look says it again
 	w.link = agent.NewLink(a, w, false)
 	w.tell()
 	return w
@@ -120,7 +123,7 @@ func (w *watch) follow(c *connection, thread string, blank bool) {
 	w.drop(false)
 	w.thread, w.turn, w.stuck = thread, "", false
 	clear(w.tools)
-	w.tell(agent.Event{Kind: agent.Opened, Conversation: thread, Blank: blank}, agent.Event{Kind: agent.Tasks})
+	w.tell(agent.Event{Kind: agent.Opened, Conversation: thread, Transcript: w.threads[thread], Blank: blank}, agent.Event{Kind: agent.Tasks})
 	if thread == "" {
 		w.tell(agent.Event{Kind: agent.Doing})
 	}
@@ -143,7 +146,7 @@ func (w *watch) fromTerminal(c *connection, m message) {
 	case "thread/start", "thread/resume", "thread/fork":
 		c.opening[string(m.ID)] = m.Method
 	case "turn/start", "turn/steer", "thread/compact/start", "review/start":
-		if w.threads[p.ThreadID] && (p.Trigger == "user" || m.Method == "turn/steer") {
+		if _, shown := w.threads[p.ThreadID]; shown && (p.Trigger == "user" || m.Method == "turn/steer") {
 			w.follow(c, p.ThreadID, false)
 			w.tell(agent.Event{Kind: agent.Prompted})
 		}
@@ -186,8 +189,13 @@ func (w *watch) fromServer(c *connection, m message) (passes bool, more []string
 func (w *watch) opened(c *connection, method string, result []byte) {
 	r, _ := host.Decode[params](result)
 	if t := r.Thread; t.ID != "" && !t.Ephemeral && t.Parent == "" && t.AttachedTo == "" && isPersons(t.Source) {
-		w.follow(c, t.ID, !w.threads[t.ID] && method != "thread/fork")
-		w.threads[t.ID] = true
+		_, shown := w.threads[t.ID]
+		w.threads[t.ID] = t.Path
+		w.follow(c, t.ID, !shown && method != "thread/fork")
+		if w.newRole != "" {
+			c.send(w.request(inject, ourParams{Items: []item{{Type: "message", Role: "developer", Content: []item{{Type: "input_text", Text: w.newRole}}}}}))
+			w.newRole = ""
+		}
 		w.become(t.Status.activity())
 	}
 }

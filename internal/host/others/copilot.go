@@ -39,7 +39,10 @@ func copilotLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	// --experimental would do too, but it saves itself in the user's settings.
 	const envFlags = "COPILOT_CLI_ENABLED_FEATURE_FLAGS"
 	c.Setenv(envFlags, strings.TrimPrefix(c.Getenv(envFlags)+",EXTENSIONS", ","))
-	c.Args = append([]string{"--additional-mcp-config=" + config, "--allow-tool=" + agent.ServerKey, "--plugin-dir=" + filepath.Join(dir, "copilot")}, c.Args...)
+	if id := c.Resumes(host.Resume{Last: "--continue", Chosen: "-r --resume --session-id --connect"}); id != "" {
+		c.Prepend("--session-id=" + id)
+	}
+	c.Prepend("--additional-mcp-config="+config, "--allow-tool="+agent.ServerKey, "--plugin-dir="+filepath.Join(dir, "copilot"))
 	c.Notef("Copilot CLI is woken through its extensions, which are experimental")
 	return err
 }

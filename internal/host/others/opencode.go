@@ -121,7 +121,8 @@ func opencodeLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	case !c.Has("--standalone"): // without it, all launches share the first one's settings
 		c.Args = slices.Insert(c.Args, len(c.Options()), "--standalone")
 	}
-	return cmp.Or(c.AddToVariable("OPENCODE_CONFIG_CONTENT", opencode2Settings(w)), addOpenCode2Plugin(c, filepath.Join(dir, "opencode2")))
+	return cmp.Or(addResumeAndRole(c, "OPENCODE", "session", "export", "--standalone"), c.AddToVariable("OPENCODE_CONFIG_CONTENT", opencode2Settings(w)),
+		addOpenCode2Plugin(c, filepath.Join(dir, "opencode2")))
 }
 
 // addOpenCode2Plugin repeats the plugins of the user's file, since a list in the variable replaces that.
@@ -154,8 +155,21 @@ func opencode1Launch(h host.Host, w host.Wiring, c *host.Command) error {
 	}
 	prefix := strings.ToUpper(h.Name)
 	theirs := c.Getenv(prefix + "_TUI_CONFIG")
-	return cmp.Or(c.AddToVariable(prefix+"_CONFIG_CONTENT", opencode1Settings(h, w)),
+	return cmp.Or(addResumeAndRole(c, prefix, "export"), c.AddToVariable(prefix+"_CONFIG_CONTENT", opencode1Settings(h, w)),
 		c.AddToFile(prefix+"_TUI_CONFIG", theirs, map[string][]string{"plugin": {filepath.Join(dir, "opencode.js")}}, keepPaths(theirs)))
+}
+
+// addResumeAndRole takes the start of the host's variables, and its command that fails for a conversation that is gone.
+func addResumeAndRole(c *host.Command, prefix string, export ...string) error {
+	has := func(id string) bool { return c.With(append(export, id)...).Run() == nil }
+	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-s --session", Has: has}); id != "" {
+		c.Args = slices.Insert(c.Args, len(c.Options()), "--session", id)
+	}
+	if c.Role() == "" {
+		return nil
+	}
+	path, err := c.Keep("role.md", c.Role())
+	return cmp.Or(err, c.AddToVariable(prefix+"_CONFIG_CONTENT", map[string][]string{"instructions": {path}}))
 }
 
 // keepPaths spells out the paths in a file that are relative to it, as its copy is elsewhere.

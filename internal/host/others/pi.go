@@ -24,7 +24,10 @@ var pi = host.Host{
 	},
 	Launch: func(h host.Host, w host.Wiring, c *host.Command) error {
 		dir, err := addPlugins(c, h, w, new(piServer(w)))
-		c.Args = append([]string{"-e", filepath.Join(dir, "pi.js")}, c.Args...)
+		if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session --session-id --fork --no-session"}); id != "" {
+			c.Prepend("--session", id)
+		}
+		c.Prepend("-e", filepath.Join(dir, "pi.js"))
 		return err
 	},
 	Connect: connect,

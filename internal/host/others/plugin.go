@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"sidedoor/internal/agent"
@@ -27,14 +28,14 @@ var plugins embed.FS
 const envPlugin = "SIDEDOOR_PLUGIN"
 
 type pluginSettings struct {
-	Command      []string     `json:"command"` // that runs Follow
-	Instructions string       `json:"instructions"`
+	Command      []string     `json:"command"`         // that runs Follow
+	Instructions string       `json:"instructions"`    // with the role, for a host that has no better place
 	Server       *host.Server `json:"server,omitzero"` // for a plugin that adds it
 }
 
 // addPlugins writes the plugins out, and returns their folder.
 func addPlugins(c *host.Command, h host.Host, w host.Wiring, s *host.Server) (dir string, err error) {
-	settings, err := host.JSON(pluginSettings{append([]string{w.Program}, append(w.HookArgs(h), "--follow")...), frame.Instructions(w.Lane), s})
+	settings, err := host.JSON(pluginSettings{append([]string{w.Program}, append(w.HookArgs(h), "--follow")...), strings.TrimSpace(frame.Instructions(w.Lane) + "\n\n" + c.Role()), s})
 	if err != nil {
 		return "", err
 	}
@@ -57,6 +58,7 @@ func addPlugins(c *host.Command, h host.Host, w host.Wiring, s *host.Server) (di
 type report struct {
 	What         agent.Kind     `json:"what"`
 	Conversation string         `json:"conversation"`
+	Transcript   string         `json:"transcript"`
 	New          bool           `json:"new"`
 	Activity     store.Activity `json:"activity"`
 	Stopped      bool           `json:"stopped"`
@@ -70,7 +72,7 @@ var (
 )
 
 func (r report) event() agent.Event {
-	e := agent.Event{Kind: r.What, Conversation: r.Conversation, Blank: r.New, Activity: r.Activity, Stopped: r.Stopped, Tool: r.Tool, Text: r.Text, Trouble: noTurn}
+	e := agent.Event{Kind: r.What, Conversation: r.Conversation, Transcript: r.Transcript, Blank: r.New, Activity: r.Activity, Stopped: r.Stopped, Tool: r.Tool, Text: r.Text, Trouble: noTurn}
 	if r.Text == "no label" {
 		e.Trouble = noLabel
 	}

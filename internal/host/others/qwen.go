@@ -51,7 +51,11 @@ func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	if err != nil {
 		return err
 	}
-	c.Args = append([]string{"--input-file=" + input}, c.Args...)
+	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session-id"}); id != "" {
+		c.Prepend("--resume=" + id)
+	}
+	c.AddRoleTo("--append-system-prompt")
+	c.Prepend("--input-file=" + input)
 	s := w.Server()
 	s.Env[envQwenInput] = input
 	ours := qwenServers(s)
@@ -60,7 +64,8 @@ func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 		if err != nil {
 			return err
 		}
-		c.Args, ours.Servers = append([]string{"--mcp-config=" + config}, c.Args...), nil
+		c.Prepend("--mcp-config=" + config)
+		ours.Servers = nil
 	}
 	// With the lane left to the environment, a run inside this one adds no second set.
 	with := host.Handler{Type: "command", Command: host.Wiring{Program: w.Program}.HookLine(h)}
@@ -87,7 +92,7 @@ func qwenHear(_ agent.State, e host.Event) []agent.Event {
 	switch e.Name {
 	case "UserPromptSubmit":
 		if e.Typed != "" {
-			return append([]agent.Event{{Kind: agent.Opened, Conversation: who}, {Kind: agent.Prompted, Text: e.Typed}}, is(store.Busy)...)
+			return append([]agent.Event{{Kind: agent.Opened, Conversation: who, Transcript: e.TranscriptPath()}, {Kind: agent.Prompted, Text: e.Typed}}, is(store.Busy)...)
 		} else if strings.HasPrefix(e.Prompt, agent.Prefix) {
 			return append(is(store.Busy), agent.Event{Kind: agent.Prompted, Conversation: who, Text: e.Prompt})
 		}

@@ -51,8 +51,29 @@ func (l *Lab) Start(lane string, command ...string) Tab {
 // Open starts a lane's host, and answers its first-run dialogs as a user would.
 func (l *Lab) Open(lane string, command ...string) Tab {
 	l.t.Helper()
-	tb, atPrompt := l.Start(lane, command...), 0
-	l.within(90*time.Second, lane+" is at its prompt", func() bool {
+	return l.Start(lane, command...).PassDialogs()
+}
+
+// Window returns the tab that "sidedoor up" has opened for a lane, until that is closed.
+func (l *Lab) Window(lane string) Tab {
+	l.t.Helper()
+	tb := Tab{lab: l, Lane: lane}
+	for line := range strings.Lines(tb.tmux("list-panes", "-a", "-F", "#{pane_id} #{window_name}")) {
+		if id, name, _ := strings.Cut(strings.TrimSpace(line), " "); name == lane {
+			tb.name = id
+		}
+	}
+	if tb.name == "" {
+		l.t.Fatalf("no window is named %s", lane)
+	}
+	return tb
+}
+
+// PassDialogs answers a host's first-run dialogs as a user would.
+func (tb Tab) PassDialogs() Tab {
+	tb.lab.t.Helper()
+	atPrompt := 0
+	tb.lab.within(90*time.Second, tb.Lane+" is at its prompt", func() bool {
 		time.Sleep(500 * time.Millisecond)
 		screen := tb.Screen()
 		if _, rest, restarted := strings.Cut(screen, "is restarting"); restarted { // Gemini CLI leaves its dialog on the screen

@@ -11,7 +11,7 @@ export default function (pi) {
     if (!ctx.hasUI) return; // a one-shot run ends with its own prompt
     id = ctx.sessionManager.getSessionId();
     lane = follow((content) => pi.sendMessage({ customType: "sidedoor", content, display: true }, { triggerTurn: true, deliverAs: "steer" }));
-    lane.screen(id);
+    lane.screen(id, false, ctx.sessionManager.getSessionFile());
   });
   pi.on("session_shutdown", () => {
     lane?.activity(id, "idle", true);

@@ -36,7 +36,7 @@ export function follow(wake, only = "") {
   }
   start();
   return {
-    screen: (conversation, isNew) => report("screen", conversation, { new: isNew }),
+    screen: (conversation, isNew, transcript) => report("screen", conversation, { new: isNew, transcript }),
     activity: (conversation, activity, byPerson) => report("activity", conversation, { activity, stopped: byPerson }),
     compacted: (conversation) => report("compacted", conversation),
     tool: (conversation, tool) => report("tool", conversation, { tool }),

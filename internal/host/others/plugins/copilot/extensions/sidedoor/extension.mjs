@@ -12,7 +12,7 @@ const lane = follow((prompt, inTurn) => {
   waiting = inTurn && prompt;
   return inTurn || session.send({ prompt, mode: "enqueue" });
 }, id);
-lane.screen(id, true);
+lane.screen(id, true, session.workspacePath);
 session.connection.onNotification("session.lifecycle", (event) => event.type === "session.foreground" && lane.screen(event.sessionId));
 
 const activities = {

@@ -1,0 +1,183 @@
+package team
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/launch"
+)
+
+// A Session is the tmux session of a folder's lanes, on the person's usual server.
+// It need not exist. Only it and its panes get any option.
+type Session struct {
+	Name   string
+	Folder inbox.Folder
+	id     string // of the folder
+}
+
+// SessionOf names a folder's session after its project.
+func SessionOf(folder inbox.Folder) Session {
+	path, err := filepath.EvalSymlinks(string(folder))
+	if err != nil {
+		path = string(folder)
+	}
+	project, _, _ := strings.Cut(path, filepath.FromSlash("/.git/"))
+	name, id := regexp.MustCompile(`[^\w-]+`).ReplaceAllString(filepath.Base(project), "_"), inbox.DerivedID(path)
+	return Session{fmt.Sprintf("%.20s-%.6s", strings.TrimLeft(name, "-"), id), folder, id}
+}
+
+// HasTmux reports whether tmux is installed.
+func HasTmux() bool {
+	_, err := exec.LookPath("tmux")
+	return err == nil
+}
+
+// A script is commands for tmux. They go by stdin, as they hold the environment's secrets.
+type script struct{ strings.Builder }
+
+// add spells nearly each byte as a number, so that none means anything to tmux's parser.
+func (s *script) add(words ...string) {
+	for _, word := range words {
+		s.WriteByte('"')
+		for _, b := range []byte(word) {
+			if 'a' <= b && b <= 'z' || b == '-' {
+				s.WriteByte(b)
+			} else {
+				fmt.Fprintf(s, `\%03o`, b)
+			}
+		}
+		s.WriteString(`" `)
+	}
+	s.WriteByte('\n')
+}
+
+func (s *script) run() error {
+	_, err := tmux(s.String(), "start-server", ";", "source-file", "-")
+	return err
+}
+
+func tmux(stdin string, args ...string) (string, error) {
+	cmd := exec.Command("tmux", append([]string{"-u"}, args...)...)
+	cmd.Env, cmd.Stdin = launch.PersonsEnv(), strings.NewReader(stdin) // a new server keeps it
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("tmux fails: %s; Sidedoor needs version 3.2 or later", cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+	}
+	return string(out), nil
+}
+
+// A pane is one that up has started a lane in.
+type pane struct {
+	id   string
+	pid  int
+	dead bool
+	exit string // empty after a signal
+}
+
+// panes returns those of the session's lanes, and how to address the session, or "" if there is none.
+func (s Session) panes() (panes map[inbox.Name]pane, target string) {
+	panes = map[inbox.Name]pane{}
+	// It fails if there is no server, and anything else shows at the next command.
+	out, _ := tmux("", "list-panes", "-a", "-F", "#{session_id},#{pane_id},#{pane_pid},#{pane_dead},#{pane_dead_status},#{@sidedoor},#{session_name}")
+	for line := range strings.Lines(out) {
+		fields := strings.SplitN(strings.TrimSpace(line), ",", 7)
+		if len(fields) < 7 {
+			continue
+		}
+		escaped, ours := strings.CutPrefix(fields[5], s.id)
+		if fields[6] == s.Name || ours && target == "" { // the person may have renamed it
+			target = "$" + strings.TrimLeft(fields[0], `\$`)
+		}
+		if name, _ := url.QueryUnescape(escaped); ours {
+			pid, _ := strconv.Atoi(fields[2])
+			panes[inbox.Name(name)] = pane{fields[1], pid, fields[3] == "1", fields[4]}
+		}
+	}
+	return panes, target
+}
+
+// Exists reports whether tmux has the session.
+func (s Session) Exists() bool {
+	_, target := s.panes()
+	return target != ""
+}
+
+// open adds the commands that make the session, with a spare pane, and returns how to address it.
+func (s Session) open(to *script, countAlerts string) (target string) {
+	target = "=" + s.Name
+	to.add("new-session", "-d", "-s", s.Name, "-x", "160", "-y", "48", "sleep", "60")
+	// tmux expands an option's value no further, so any path is safe in one.
+	for _, option := range [][2]string{
+		{"destroy-unattached", "off"}, {"status-left-length", "32"}, {"status-interval", "2"},
+		{"@sidedoor_alerts", countAlerts}, {"status-right", "alerts: #(#{@sidedoor_alerts}) "},
+	} {
+		to.add("set-option", "-t", target+":", option[0], option[1])
+	}
+	return target
+}
+
+// shareEnv gives the lanes this process's environment, where tmux would give them its server's.
+func shareEnv(to *script, target string) {
+	servers, _ := tmux("", "show-environment", "-g", ";", "show-environment", "-t", target)
+	if servers == "" {
+		servers, _ = tmux("", "show-environment", "-g")
+	}
+	for _, name := range regexp.MustCompile(`(?m)^\w+=`).FindAllString(servers, -1) {
+		to.add("set-environment", "-r", "-t", target, strings.TrimSuffix(name, "="))
+	}
+	for _, entry := range launch.PersonsEnv() {
+		if name, value, _ := strings.Cut(entry, "="); name != "" {
+			to.add("set-environment", "-t", target, "--", name, value)
+		}
+	}
+}
+
+// start adds the commands that run a lane in a pane or, given none, in a new window.
+func (s Session) start(to *script, target, pane string, lane inbox.Name, command []string) {
+	if pane == "" {
+		pane = target + ":{end}"
+		to.add(slices.Concat([]string{"new-window", "-d", "-a", "-t", pane, "-c", "#{@sidedoor_dir}", "--"}, command)...)
+	} else {
+		to.add(slices.Concat([]string{"respawn-pane", "-k", "-t", pane, "-c", "#{@sidedoor_dir}", "--"}, command)...)
+	}
+	for _, option := range [][2]string{{"remain-on-exit", "on"}, {"allow-rename", "off"}, {"@sidedoor", s.id + url.QueryEscape(string(lane))}, {"@sidedoor_lane", string(lane)}} {
+		to.add("set-option", "-p", "-t", pane, option[0], option[1])
+	}
+	to.add("rename-window", "-t", pane, "#{@sidedoor_lane}")
+}
+
+// lastWords returns the last lines that a pane's program has written.
+func (p pane) lastWords() []string {
+	out, _ := tmux("", "capture-pane", "-p", "-J", "-S", "-50", "-t", p.id)
+	lines := slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
+		return strings.TrimSpace(line) == "" || strings.HasPrefix(line, "Pane is dead")
+	})
+	return lines[max(0, len(lines)-3):]
+}
+
+// Attach shows the session on this terminal, at a lane's window, until the person detaches.
+func (s Session) Attach(lane inbox.Name) error {
+	panes, target := s.panes()
+	if target == "" {
+		return nil
+	}
+	verb := "attach-session"
+	if os.Getenv("TMUX") != "" {
+		verb = "switch-client"
+	}
+	cmd := exec.Command("tmux", verb, "-t", cmp.Or(panes[lane].id, target))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("the lanes run, but tmux cannot show them here (%w); run 'tmux attach -t %s' in a terminal", err, s.Name)
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package team
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"sidedoor/inbox"
+	"sidedoor/internal/disk"
+	"sidedoor/internal/host"
+	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
+	"sidedoor/lane"
+	"sidedoor/sanitize"
+)
+
+// A Result is what has become of a lane.
+type Result string
+
+// The results.
+const (
+	Started  Result = "started"
+	Resumed  Result = "resumed"
+	Running  Result = "already running"
+	NeedsYou Result = "needs you"
+	Failed   Result = "failed"
+	Ended    Result = "ended"
+	Left     Result = "left running"
+	Off      Result = "not running"
+)
+
+// An Outcome is what up or down has to say of one lane.
+type Outcome struct {
+	Lane      inbox.Name
+	Result    Result
+	Note      string
+	LastWords []string
+}
+
+const (
+	pollEvery = 25 * time.Millisecond
+	// grace is how long a program that is no agent host must last to count as started.
+	grace    = 150 * time.Millisecond
+	atDialog = "it most likely waits at a dialog in its window"
+)
+
+// RunWords are the arguments with which the binary starts a lane in the file's folder.
+func RunWords(name inbox.Name, fresh bool) []string {
+	if fresh {
+		return []string{"run", string(name)}
+	}
+	return []string{"run", string(name), "--resume"}
+}
+
+// Up starts those of some entries that are not running, and waits until each is
+// ready, has failed, or has had its time.
+func Up(f *File, entries []Entry, settings lane.Settings, fresh bool) ([]Outcome, error) {
+	if err := os.MkdirAll(string(settings.Folder), 0o700); err != nil {
+		return nil, disk.Explain(err)
+	}
+	s := SessionOf(settings.Folder)
+	outcomes, before, err := s.startAll(f, entries, settings, fresh)
+	if err != nil {
+		return nil, err
+	}
+	isOpen := func(o Outcome) bool { return o.Result == "" }
+	for start := time.Now(); slices.ContainsFunc(outcomes, isOpen); {
+		time.Sleep(pollEvery + time.Since(start)/20)
+		panes, _ := s.panes()
+		for i, o := range outcomes {
+			if isOpen(o) {
+				outcomes[i] = settle(store.BoxOf(s.Folder, o.Lane), panes[o.Lane], before[o.Lane], start)
+			}
+		}
+	}
+	return outcomes, nil
+}
+
+// startAll also returns when each lane that it starts was launched before.
+func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fresh bool) (outcomes []Outcome, before map[inbox.Name]time.Time, err error) {
+	wiring, err := host.NewWiring(settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	unlock, err := s.lock()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unlock()
+	var commands script
+	panes, target := s.panes()
+	before = map[inbox.Name]time.Time{}
+	for _, e := range entries {
+		box, p := store.BoxOf(s.Folder, e.Name), panes[e.Name]
+		last, _ := box.Launch().Load()
+		if p.id != "" && !p.dead || isTaken(box) && (p.id == "" || !awaitFree(box)) {
+			outcomes = append(outcomes, running(box, e, last, p))
+			continue
+		}
+		if commands.Len() == 0 {
+			isNew := target == ""
+			if isNew {
+				target = s.open(&commands, countAlerts(wiring.Program, settings))
+				p.id = target + ":"
+			}
+			if isNew || os.Getenv(host.EnvLaunch) == "" { // an agent's environment holds its own lane's wiring
+				shareEnv(&commands, target)
+			}
+			commands.add("set-option", "-t", target+":", "@sidedoor_dir", f.Dir())
+		}
+		s.start(&commands, target, p.id, e.Name, slices.Concat([]string{wiring.Program}, RunWords(e.Name, fresh), []string{"--dir", string(s.Folder)}))
+		outcomes, before[e.Name] = append(outcomes, Outcome{Lane: e.Name}), last.At
+	}
+	if commands.Len() > 0 {
+		err = commands.run()
+	}
+	return outcomes, before, err
+}
+
+func countAlerts(program string, s lane.Settings) string {
+	return sanitize.Command("env", lane.EnvStall+"="+s.StallAfter.String(), lane.EnvName+"=", program, "alerts", "--json", "--dir", string(s.Folder)) + " | grep -c ."
+}
+
+// lock keeps any other up or down on this folder waiting.
+func (s Session) lock() (unlock func(), err error) {
+	folder, err := os.Open(string(s.Folder))
+	if err != nil {
+		return nil, disk.Explain(err)
+	}
+	for range 30 {
+		if err = disk.Wait(context.Background(), folder, disk.Exclusive); !errors.Is(err, disk.ErrBusy) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot lock %s (%w); let any other up or down end, and try again", s.Folder, err), folder.Close())
+	}
+	return (&disk.Lock{File: folder}).Release, nil
+}
+
+func isTaken(box store.Box) bool {
+	_, starting := box.Starting()
+	return starting || box.Live()
+}
+
+// awaitFree allows for a server, which outlasts its host by a moment.
+func awaitFree(box store.Box) bool {
+	return within(3*time.Second, func() bool { return !isTaken(box) })
+}
+
+func within(patience time.Duration, holds func() bool) bool {
+	for start := time.Now(); !holds(); time.Sleep(pollEvery) {
+		if time.Since(start) > patience {
+			return false
+		}
+	}
+	return true
+}
+
+func running(box store.Box, e Entry, last store.Launch, p pane) Outcome {
+	o := Outcome{Lane: e.Name, Result: Running}
+	card, _ := box.Card()
+	switch _, presence := mailbox.StateOf(box, card); {
+	case presence.Activity == store.NeedsYou:
+		o.Note = atDialog
+	case p.id == "" || p.dead:
+		o.Note = "outside this tmux session"
+	}
+	if last.Team != "" && last.Entry != e.Digest() && p.id != "" {
+		o.Note = "its entry has changed; to apply that, run: " + sanitize.Command("sidedoor", "down", string(e.Name)) + " && " + sanitize.Command("sidedoor", "up", string(e.Name))
+	} else if last.Team != "" && last.Entry != e.Digest() {
+		o.Note = "outside this tmux session, and its entry has changed; to apply that, end it and run up again"
+	}
+	return o
+}
+
+// settle returns an outcome with no result for as long as the lane is on its way.
+func settle(box store.Box, p pane, before, start time.Time) Outcome {
+	o := Outcome{Lane: box.Lane}
+	launch, _ := box.Launch().Load()
+	_, starting := box.Starting()
+	launched := !launch.At.Equal(before) && !starting
+	switch {
+	case p.id == "":
+		o.Result, o.Note = Failed, "its window is gone"
+	case p.dead && p.exit == "0":
+		o.Result, o.LastWords = Ended, p.lastWords()
+	case p.dead && (p.exit != "" || time.Since(start) > time.Second): // tmux learns the code a little later
+		o.Result, o.Note, o.LastWords = Failed, "its program has ended, with "+cmp.Or(p.exit, "a signal"), p.lastWords()
+	case p.dead:
+	case launched && launch.Resumed && box.Live():
+		o.Result = Resumed
+	case launched && (box.Live() || !launch.Wired && time.Since(launch.At) > grace):
+		if o.Result = Started; launch.Anew != "" {
+			o.Note = "anew: " + launch.Anew
+		}
+	case time.Since(start) > mailbox.StartTime:
+		o.Result, o.Note = NeedsYou, atDialog
+	}
+	return o
+}

@@ -1,0 +1,209 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sidedoor/internal/testbed/hostlab"
+	"sidedoor/internal/testbed/lanetest"
+)
+
+// awkward stands in each role. Whatever took it for more than text would change it.
+const awkward = `'$(touch ran)' #(touch ran) #{pid} ; ${HOME} %s {env:HOME}`
+
+// entry returns a lane's table, with a role of several lines.
+func entry(lane, run, role string) string {
+	return fmt.Sprintf("[lanes.%s]\nrun = %q\nrole = '''\n--%s\n%s.\n\"the end\"'''\n", lane, run, role, awkward)
+}
+
+func (l *lab) writeTeam(entries ...string) {
+	l.Write(filepath.Join(l.hosts.Project, "sidedoor.toml"), strings.Join(entries, "\n"))
+}
+
+// up starts the team, and returns what is said of it.
+func (l *lab) up(args ...string) string {
+	l.Helper()
+	l.Cleanup(func() {
+		if l.Failed() {
+			l.Log(run(l.T, "", "sh", "-c", `for p in $(tmux list-panes -a -F '#{pane_id}'); do tmux capture-pane -p -t $p | grep .; done; true`))
+		}
+	})
+	return l.shell(append([]string{"up", "-d", "--yes"}, args...)...)
+}
+
+// powerCut kills every process of this namespace that works in the project.
+func (l *lab) powerCut() {
+	run(l.T, "/", "sh", "-c", `for p in /proc/[0-9]*; do [ $p/cwd -ef "$1" ] && ids="$ids ${p#/proc/}"; done; kill -STOP $ids; kill -KILL $ids; true`, "sh", l.hosts.Project)
+	l.Until("no lane is live", func() bool { return !strings.Contains(l.OK("lanes", "--json"), `"state":"live"`) })
+}
+
+// has requires that a request holds some words, and none of some others.
+func has(t testing.TB, request hostlab.Request, words string, not ...string) {
+	t.Helper()
+	assert.True(t, strings.Contains(request.Body, words), "%s's model lacks %q", request.Lane, words)
+	for _, words := range not {
+		assert.False(t, strings.Contains(request.Body, words), "%s's model has %q", request.Lane, words)
+	}
+}
+
+func TestATeamThatIsKilledInMidTaskComesBackAndFinishesIt(t *testing.T) {
+	inLab(t, func(l *lab) {
+		lanes := []string{"arch", "dev", "test"}
+		l.writeTeam(entry("arch", "claude "+askFirst, "role-of-arch"), entry("dev", "codex -s read-only", "role-of-dev"), entry("test", "claude "+askFirst, "role-of-test"))
+		said := l.up()
+		tabs := map[string]hostlab.Tab{}
+		for _, name := range lanes {
+			assert.Contains(t, said, name+": needs you")
+			assert.Equal(t, "needs-you", l.Status(name).Activity)
+			assert.Contains(t, l.OK("alerts"), name+" needs you")
+		}
+		for _, name := range lanes {
+			tabs[name] = l.hosts.Window(name).PassDialogs()
+			l.becomes(name, "idle")
+			l.post("ci", name, "past-of-"+name)
+			l.reads(tabs[name], "past-of-"+name)
+		}
+
+		l.model.Teach("plan", hostlab.Ours+"send_to_lane", `{"target":"dev","text":"DO build","ask":true}`)
+		l.model.Teach("build", hostlab.Ours+"send_to_lane", `{"target":"test","text":"DO check","ask":true}`)
+		l.model.Teach("check", hostlab.Think, "")
+		l.OK("send", "--lane", "human", "--ask", "arch", "DO plan")
+		tabs["test"].Sees("DO check")
+		for _, name := range lanes {
+			tabs[name].Rests()
+		}
+		l.powerCut()
+
+		debts := l.Debts()
+		require.Len(t, debts, 3)
+		answer := func(name, holder, asker, text string) {
+			l.model.Teach(name, hostlab.Ours+"send_to_lane", fmt.Sprintf(`{"target":%q,"text":%q,"reply_to":%q}`, asker, text, debts[slices.IndexFunc(debts, func(d lanetest.Debt) bool { return d.Holder == holder })].ID))
+		}
+		answer("check", "test", "dev", "DO pass")
+		answer("pass", "dev", "arch", "DO report")
+		answer("report", "arch", "human", "the-task-is-done")
+		assert.Regexp(t, `^arch: resumed\ndev: resumed\ntest: resumed$`, l.up())
+		assert.Equal(t, []string{"the-task-is-done"}, l.Read("human", "--wait", "60s"))
+		for i, name := range lanes {
+			a, b := lanes[(i+1)%3], lanes[(i+2)%3]
+			requests := tabs[name].Requests()
+			has(t, requests[len(requests)-1], "past-of-"+name, "past-of-"+a, "past-of-"+b)
+			has(t, requests[len(requests)-1], "role-of-"+name+`\n`+awkward, "role-of-"+a, "role-of-"+b)
+		}
+		assert.Empty(t, l.Debts())
+		assert.NoFileExists(t, filepath.Join(l.hosts.Project, "ran"))
+	})
+}
+
+func TestClaudeCodeComesBack(t *testing.T) {
+	comesBack(t, "claude", "/clear", "--continue", ".claude/projects")
+}
+func TestCodexComesBack(t *testing.T) {
+	comesBack(t, "codex", "/new", "resume --last", ".codex/sessions")
+}
+func TestPiComesBack(t *testing.T) { comesBack(t, "pi", "/new", "-c", ".pi/agent/sessions") }
+func TestOpenCode1ComesBack(t *testing.T) {
+	comesBack(t, "opencode", "/new", "-c", ".local/share/opencode")
+}
+func TestOpenCode2ComesBack(t *testing.T) { comesBack(t, "opencode2", "/new", "-c", "opencode2.db*") }
+func TestKiloComesBack(t *testing.T)      { comesBack(t, "kilo", "/new", "-c", ".local/share/kilo") }
+func TestQwenCodeComesBack(t *testing.T)  { comesBack(t, "qwen", "/clear", "-c", ".qwen/projects") }
+func TestCopilotComesBack(t *testing.T) {
+	comesBack(t, "copilot", "/new", "--continue", ".copilot/session-state")
+}
+
+// comesBack takes a host's words for a new conversation and for the last one, and where it keeps them.
+func comesBack(t *testing.T, host, clear, last, kept string) {
+	inLab(t, func(l *lab) {
+		hears := func(tab hostlab.Tab, text string) hostlab.Request {
+			l.post("ci", tab.Lane, text)
+			defer tab.Rests()
+			return l.reads(tab, text)
+		}
+		l.writeTeam(entry("dev", host, "first-role"))
+		l.up()
+		dev := l.hosts.Window("dev").PassDialogs()
+		has(t, hears(dev, "the-first-talk"), `--first-role\n`+awkward+`.\n\"the end\"`)
+		dev.Say(clear)
+		dev.Rests()
+		has(t, hears(dev, "the-second-talk"), "first-role", "the-first-talk")
+
+		other := l.launch("other", "--", host) // so the folder's last conversation is not dev's
+		hears(other, "another-lanes-talk")
+		l.powerCut()
+		l.writeTeam(entry("dev", host, "second-role"))
+		l.post("ci", "dev", "mail-that-waited")
+		assert.Regexp(t, "^dev: (resumed|needs you)", l.up()) // a busy machine may take ten seconds
+		request := l.reads(dev, "mail-that-waited")
+		has(t, request, "the-second-talk", "the-first-talk", "another-lanes-talk")
+		has(t, request, "second-role")
+		dev.Rests()
+
+		assert.Equal(t, "dev: ended", l.shell("down"))
+		other = l.launch("other", append([]string{"--", host}, strings.Fields(last)...)...)
+		has(t, hears(other, "after-the-last"), "another-lanes-talk", "the-second-talk")
+		l.powerCut()
+
+		paths, _ := filepath.Glob(filepath.Join(l.hosts.Home, kept))
+		require.NotEmpty(t, paths)
+		for _, path := range paths {
+			require.NoError(t, os.RemoveAll(path))
+		}
+		assert.Regexp(t, "^dev: (started .anew: its last conversation is gone|needs you)", l.up())
+		has(t, hears(dev, "after-the-loss"), "second-role", "the-second-talk")
+	})
+}
+
+func TestALaneComesBackWithTheSettingsOfItsEntry(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.hosts.AddCodexConfig(`developer_instructions = "the-users-own-words"` + "\n")
+		sandbox := func(request hostlab.Request) string {
+			_, rest, _ := strings.CutLast(request.Body, "`sandbox_mode` is `")
+			mode, _, _ := strings.Cut(rest, "`")
+			return mode
+		}
+		for i, step := range [][2]string{
+			{"-s read-only", "read-only"}, {"-s read-only", "read-only"}, {"--yolo", "danger-full-access"},
+			{"", "workspace-write"}, {"-c sandbox_mode=read-only -a never", "read-only"},
+		} {
+			l.writeTeam(entry("dev", "codex "+step[0], "a-role"))
+			l.up()
+			dev := l.hosts.Window("dev").PassDialogs()
+			request := l.wakes(dev, 1, fmt.Sprint("at start ", i))
+			assert.Equal(t, step[1], sandbox(request), step[0])
+			has(t, request, "at-start-0")
+			has(t, request, `the-users-own-words\n\nYour role`, "holds no longer")
+			if i == 1 {
+				dev.Say("typed-by-the-person")
+				assert.Equal(t, step[1], sandbox(dev.Sees("typed-by-the-person")))
+				dev.Rests()
+			}
+			if i == 4 {
+				dev.Say("/new")
+				assert.Equal(t, step[1], sandbox(l.wakes(dev, 1, "in a new one")))
+			}
+			l.shell("down")
+		}
+
+		for _, step := range [][2]string{{"--permission-mode acceptEdits", "accept edits on"}, {"--permission-mode plan", "plan mode on"}, {"--permission-mode acceptEdits", "accept edits on"}, {"", "XX"}} {
+			l.writeTeam(entry("arch", "claude --append-system-prompt the-users-own-words "+step[0], "a-role"))
+			l.up()
+			arch := l.hosts.Window("arch")
+			if step[0] != "" {
+				arch.PassDialogs()
+			}
+			has(t, l.wakes(arch, 1, "on Claude Code"), `the-users-own-words\n\nYour role`)
+			assert.Contains(t, arch.Screen(), step[1])
+			l.shell("down")
+		}
+	})
+}
