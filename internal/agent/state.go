@@ -109,6 +109,11 @@ func (s State) SetTrouble(t Trouble) []Event {
 	return []Event{{Kind: Troubled, Trouble: t}}
 }
 
+// isReady reports whether the host has come as far as it will with no person.
+func (s State) isReady() bool {
+	return (s.Served || s.Remedy == store.Setting) && s.Remedy != store.Dialog
+}
+
 func (s State) awaitsEcho() bool { return s.Post != nil && s.Post.Mark != "" }
 
 // sumUp makes what others see of the lane.

@@ -126,7 +126,7 @@ func Step(s State, e Event, w Waiting, now time.Time) (State, Action) {
 		m.miss(e.Trouble)
 	}
 	m.sumUp(now)
-	m.do.Ready = (e.Kind == served || e.Kind == Troubled) && (m.Served || m.Remedy == store.Setting) && m.Remedy != store.Dialog
+	m.do.Ready = m.isReady() && (e.Kind == served || !s.isReady())
 	return m.State, m.do
 }
 

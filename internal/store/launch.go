@@ -40,8 +40,9 @@ type Conversation struct {
 	ID   string `json:"id"`
 	// Transcript is where the host keeps it, if the host has said.
 	Transcript string `json:"transcript,omitzero"`
-	// Role is a digest of the one under which it was last open.
-	Role string `json:"role"`
+	// Role and Entry are digests of those under which it was last open.
+	Role  string `json:"role"`
+	Entry string `json:"entry,omitzero"`
 }
 
 // Launch is the file that holds the lane's Launch.
@@ -52,17 +53,19 @@ func (b Box) Restart() string {
 	l, err := b.Launch().Load()
 	if err != nil { // its host has started its server, or nothing has
 		last, _ := Session[Presence](b).Load()
-		l.Host = cmp.Or(last.Host, "HOST")
+		l.Host = last.Host
 	}
-	words, dir, end := []string{"sidedoor", "run", string(b.Lane)}, l.Dir, " -- PROGRAM"
+	words, dir, end := []string{"sidedoor", "run", string(b.Lane)}, l.Dir, ""
 	switch {
 	case l.Team != "":
-		words[1], dir, end = "up", l.Team, ""
+		words[1], dir = "up", l.Team
 	case inbox.IsName(l.Host) && err == nil:
 		words = append(words, "--resume")
 		fallthrough
 	case inbox.IsName(l.Host):
 		end = " -- " + sanitize.ShellWord(l.Host)
+	case err == nil:
+		end = " -- PROGRAM"
 	}
 	if l.FolderGiven {
 		words = append(words, "--dir", string(b.Folder))
@@ -82,7 +85,7 @@ func (b Box) Remember(c Conversation) error {
 		return nil
 	}
 	return b.Launch().Update(func(l *Launch, _ error) error {
-		if c.Role = inbox.DerivedID(l.Role); c.ID == l.Conversation.ID {
+		if c.Role, c.Entry = inbox.DerivedID(l.Role), l.Entry; c.ID == l.Conversation.ID {
 			c.Transcript = cmp.Or(c.Transcript, l.Conversation.Transcript)
 		}
 		if l.Host != c.Host || l.Conversation == c {

@@ -2,7 +2,6 @@ package team
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -24,13 +23,11 @@ func Down(folder inbox.Folder, names []inbox.Name) (outcomes []Outcome, err erro
 		names = slices.Sorted(maps.Keys(panes))
 	}
 	// tmux closes a pane without waiting for its program, so that is ended first.
-	for _, signal := range []os.Signal{syscall.SIGHUP, syscall.SIGKILL} {
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGKILL} {
 		now, _ := s.panes()
 		for _, name := range names {
 			if p := now[name]; p.pid > 1 && !p.dead {
-				if process, err := os.FindProcess(p.pid); err == nil {
-					_ = process.Signal(signal) // it may just have ended
-				}
+				p.signal(signal)
 			}
 		}
 		within(3*time.Second, func() bool {

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"slices"
 
 	"sidedoor/internal/host"
@@ -24,5 +25,24 @@ func addResume(c *host.Command) {
 	}
 	if id := c.Resumes(host.Resume{Last: "--last"}); id != "" {
 		c.Args = slices.Insert(c.Args, min(at, len(c.Args)), command, id)
+	}
+	if c.Launch.Resumed && c.Launch.Entry != "" && c.Launch.Entry != c.Launch.Conversation.Entry {
+		resetPermissions(c)
+	}
+}
+
+// resetPermissions spells out what a new conversation would get, before the entry's own flags.
+// Otherwise one that has begun keeps what an earlier entry gave it, such as --yolo.
+func resetPermissions(c *host.Command) {
+	config := readConfig(c, parseLine(c.Args))
+	sandbox := "read-only"
+	if config.trusted {
+		sandbox = "workspace-write"
+	}
+	if config.Permissions == "" {
+		c.Prepend("-c", "sandbox_mode="+tomlString(cmp.Or(config.Sandbox, sandbox)))
+	}
+	if approval, isName := config.Approval.(string); isName || config.Approval == nil {
+		c.Prepend("-c", "approval_policy="+tomlString(cmp.Or(approval, "on-request")))
 	}
 }

@@ -1,12 +1,14 @@
 package others
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
+	"sidedoor/internal/store"
 )
 
 // Copilot CLI starts a server and an extension for each conversation, and keeps the earlier ones.
@@ -18,7 +20,12 @@ var copilot = host.Host{
 	},
 	Launch: copilotLaunch,
 	Connect: func(a *agent.Agent, _ host.Client) agent.Host {
-		return reported{agent: a, conversation: os.Getenv(envCopilotsID), unheard: notRun}
+		r := reported{agent: a, conversation: os.Getenv(envCopilotsID), unheard: notRun}
+		if _, starting := a.Lane.Box().Starting(); starting && a.Owns() { // servers start before its question about trust, and extensions after
+			r.unheard = agent.Trouble{Why: "Copilot CLI has yet to load its extension", Remedy: store.Dialog}
+			_, _ = a.HearFrom(r.Look) // the next poll tries again
+		}
+		return r
 	},
 }
 
@@ -43,6 +50,9 @@ func copilotLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 		c.Prepend("--session-id=" + id)
 	}
 	c.Prepend("--additional-mcp-config="+config, "--allow-tool="+agent.ServerKey, "--plugin-dir="+filepath.Join(dir, "copilot"))
+	if c.Has("-p") || c.Has("--prompt") { // it shows no dialog, and may load no extension
+		err = cmp.Or(err, c.Lane.Box().EndStart())
+	}
 	c.Notef("Copilot CLI is woken through its extensions, which are experimental")
 	return err
 }

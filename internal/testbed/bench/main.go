@@ -30,7 +30,7 @@ var (
 var parts = []struct {
 	name string
 	run  func()
-}{{"hosts", hosts}, {"compare", compare}, {"commands", commands}, {"growth", growth}, {"asks", asks}, {"seeing", seeing}, {"lanes", lanes}, {"network", network}}
+}{{"hosts", hosts}, {"compare", compare}, {"commands", commands}, {"growth", growth}, {"asks", asks}, {"seeing", seeing}, {"lanes", lanes}, {"up", up}, {"network", network}}
 
 func main() {
 	flag.Parse()

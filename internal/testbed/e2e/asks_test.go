@@ -34,11 +34,7 @@ func (l *lab) sends(tab hostlab.Tab, message mcpclient.Send) {
 func TestTheReadmesTeamOutlastsEachSlip(t *testing.T) {
 	inLab(t, func(l *lab) {
 		t.Setenv("LANE_STALL_AFTER", "0")
-		tabs := map[string]hostlab.Tab{}
-		for _, line := range regexp.MustCompile(`(?m)^sidedoor run (\w+) -- (\w+) "(.*)"$`).FindAllStringSubmatch(l.Text(filepath.Join(lanetest.Root(), "README.md")), -1) {
-			tabs[line[1]] = l.launch(line[1], "--", line[2], line[3])
-			tabs[line[1]].Sees(line[3])
-		}
+		tabs := l.readmesTeam()
 		// pass returns the id of the ask that the target then owes, if it owes one.
 		pass := func(from, to, kind, replyTo, text string) (id string) {
 			text = fmt.Sprint(l.sent, "-", text)

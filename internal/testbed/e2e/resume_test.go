@@ -32,12 +32,20 @@ func (l *lab) writeTeam(entries ...string) {
 // up starts the team, and returns what is said of it.
 func (l *lab) up(args ...string) string {
 	l.Helper()
-	l.Cleanup(func() {
-		if l.Failed() {
-			l.Log(run(l.T, "", "sh", "-c", `for p in $(tmux list-panes -a -F '#{pane_id}'); do tmux capture-pane -p -t $p | grep .; done; true`))
-		}
-	})
 	return l.shell(append([]string{"up", "-d", "--yes"}, args...)...)
+}
+
+func (l *lab) readmesTeam() map[string]hostlab.Tab {
+	l.Helper()
+	_, file, _ := strings.Cut(l.Text(filepath.Join(lanetest.Root(), "README.md")), "```toml\n")
+	file, _, _ = strings.Cut(file, "```")
+	l.writeTeam(file)
+	l.up()
+	tabs := map[string]hostlab.Tab{}
+	for _, name := range []string{"arch", "dev", "test"} {
+		tabs[name] = l.hosts.Window(name).PassDialogs()
+	}
+	return tabs
 }
 
 // powerCut kills every process of this namespace that works in the project.
@@ -49,7 +57,8 @@ func (l *lab) powerCut() {
 // has requires that a request holds some words, and none of some others.
 func has(t testing.TB, request hostlab.Request, words string, not ...string) {
 	t.Helper()
-	assert.True(t, strings.Contains(request.Body, words), "%s's model lacks %q", request.Lane, words)
+	_, role, _ := strings.Cut(request.Body, "Your role, as")
+	assert.True(t, strings.Contains(request.Body, words), "%s's model lacks %q; its role: %.200s", request.Lane, words, role)
 	for _, words := range not {
 		assert.False(t, strings.Contains(request.Body, words), "%s's model has %q", request.Lane, words)
 	}
@@ -65,6 +74,7 @@ func TestATeamThatIsKilledInMidTaskComesBackAndFinishesIt(t *testing.T) {
 			assert.Contains(t, said, name+": needs you")
 			assert.Equal(t, "needs-you", l.Status(name).Activity)
 			assert.Contains(t, l.OK("alerts"), name+" needs you")
+			assert.Contains(t, l.in(l.hosts.Project, "run", name), "already live")
 		}
 		for _, name := range lanes {
 			tabs[name] = l.hosts.Window(name).PassDialogs()
@@ -73,8 +83,8 @@ func TestATeamThatIsKilledInMidTaskComesBackAndFinishesIt(t *testing.T) {
 			l.reads(tabs[name], "past-of-"+name)
 		}
 
-		l.model.Teach("plan", hostlab.Ours+"send_to_lane", `{"target":"dev","text":"DO build","ask":true}`)
-		l.model.Teach("build", hostlab.Ours+"send_to_lane", `{"target":"test","text":"DO check","ask":true}`)
+		l.model.Teach("plan", hostlab.Ours+"send_to_lane", `{"target":"dev","text":"DO build","kind":"ask"}`)
+		l.model.Teach("build", hostlab.Ours+"send_to_lane", `{"target":"test","text":"DO check","kind":"ask"}`)
 		l.model.Teach("check", hostlab.Think, "")
 		l.OK("send", "--lane", "human", "--ask", "arch", "DO plan")
 		tabs["test"].Sees("DO check")
@@ -86,7 +96,7 @@ func TestATeamThatIsKilledInMidTaskComesBackAndFinishesIt(t *testing.T) {
 		debts := l.Debts()
 		require.Len(t, debts, 3)
 		answer := func(name, holder, asker, text string) {
-			l.model.Teach(name, hostlab.Ours+"send_to_lane", fmt.Sprintf(`{"target":%q,"text":%q,"reply_to":%q}`, asker, text, debts[slices.IndexFunc(debts, func(d lanetest.Debt) bool { return d.Holder == holder })].ID))
+			l.model.Teach(name, hostlab.Ours+"send_to_lane", fmt.Sprintf(`{"target":%q,"text":%q,"kind":"answer","reply_to":%q}`, asker, text, debts[slices.IndexFunc(debts, func(d lanetest.Debt) bool { return d.Holder == holder })].ID))
 		}
 		answer("check", "test", "dev", "DO pass")
 		answer("pass", "dev", "arch", "DO report")
@@ -129,6 +139,15 @@ func comesBack(t *testing.T, host, clear, last, kept string) {
 			defer tab.Rests()
 			return l.reads(tab, text)
 		}
+		comesUp := func(result string) {
+			said := l.up()
+			if strings.Contains(said, "needs you") { // Copilot CLI asks each time, and a busy machine takes ten seconds
+				l.hosts.Window("dev").PassDialogs()
+			} else {
+				assert.Equal(t, "dev: "+result, said)
+			}
+			l.Until("it is ready", func() bool { return l.Status("dev").Activity == "idle" })
+		}
 		l.writeTeam(entry("dev", host, "first-role"))
 		l.up()
 		dev := l.hosts.Window("dev").PassDialogs()
@@ -142,7 +161,7 @@ func comesBack(t *testing.T, host, clear, last, kept string) {
 		l.powerCut()
 		l.writeTeam(entry("dev", host, "second-role"))
 		l.post("ci", "dev", "mail-that-waited")
-		assert.Regexp(t, "^dev: (resumed|needs you)", l.up()) // a busy machine may take ten seconds
+		comesUp("resumed")
 		request := l.reads(dev, "mail-that-waited")
 		has(t, request, "the-second-talk", "the-first-talk", "another-lanes-talk")
 		has(t, request, "second-role")
@@ -158,7 +177,7 @@ func comesBack(t *testing.T, host, clear, last, kept string) {
 		for _, path := range paths {
 			require.NoError(t, os.RemoveAll(path))
 		}
-		assert.Regexp(t, "^dev: (started .anew: its last conversation is gone|needs you)", l.up())
+		comesUp("started (anew: its last conversation is gone, or was empty)")
 		has(t, hears(dev, "after-the-loss"), "second-role", "the-second-talk")
 	})
 }
@@ -194,13 +213,10 @@ func TestALaneComesBackWithTheSettingsOfItsEntry(t *testing.T) {
 			l.shell("down")
 		}
 
-		for _, step := range [][2]string{{"--permission-mode acceptEdits", "accept edits on"}, {"--permission-mode plan", "plan mode on"}, {"--permission-mode acceptEdits", "accept edits on"}, {"", "XX"}} {
+		for _, step := range [][2]string{{"--permission-mode acceptEdits", "accept edits on"}, {"--permission-mode plan", "plan mode on"}, {"--permission-mode acceptEdits", "accept edits on"}, {askFirst, "manual mode on"}} {
 			l.writeTeam(entry("arch", "claude --append-system-prompt the-users-own-words "+step[0], "a-role"))
 			l.up()
-			arch := l.hosts.Window("arch")
-			if step[0] != "" {
-				arch.PassDialogs()
-			}
+			arch := l.hosts.Window("arch").PassDialogs()
 			has(t, l.wakes(arch, 1, "on Claude Code"), `the-users-own-words\n\nYour role`)
 			assert.Contains(t, arch.Screen(), step[1])
 			l.shell("down")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sidedoor/internal/testbed/hostlab"
-	"sidedoor/internal/testbed/lanetest"
 )
 
 // No host has had a prompt, and none has its user's settings changed.
@@ -205,14 +203,9 @@ func TestWhatConfigPrintsGivesTheToolsAndSaysThatNothingWakes(t *testing.T) {
 
 func TestTheReadmesTeamStartsAndHandsOff(t *testing.T) {
 	inLab(t, func(l *lab) {
-		lines := regexp.MustCompile(`(?m)^sidedoor run (\w+) -- (\w+) "(.*)"$`).FindAllStringSubmatch(l.Text(filepath.Join(lanetest.Root(), "README.md")), -1)
-		require.Len(t, lines, 3)
-		route := "RELAY"
-		for _, line := range lines {
-			l.launch(line[1], "--", line[2], line[3]).Sees(line[3])
-			route += " " + line[1]
-		}
-		l.post("ci", "arch", route+" home end")
+		tabs := l.readmesTeam()
+		l.post("ci", "arch", "RELAY dev test home end")
+		has(t, tabs["dev"].Sees("RELAY test home"), "You build what arch asks for")
 		assert.Equal(t, []string{"RELAY end"}, l.Read("home", "--wait", "30s"))
 	})
 }

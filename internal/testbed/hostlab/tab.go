@@ -25,7 +25,7 @@ type Tab struct {
 func (l *Lab) Tab(lane string) Tab { return Tab{lab: l, Lane: lane} }
 
 var (
-	prompt    = regexp.MustCompile(`mock (default|low)|mode on|ctrl\+p|\(mock\) mock|Type your message|\? help|\d unread`)
+	prompt    = regexp.MustCompile(`mock (default|low)|(mode|edits) on|ctrl\+p|\(mock\) mock|Type your message|\? help|\d unread`)
 	dialog    = regexp.MustCompile(`(?i)enter (to )?co|trust the files|Approve this server`)
 	declining = regexp.MustCompile(`[❯›].*(No, exit|Continue without|Review hooks)|↓ Yes, I trust`)
 )
@@ -36,8 +36,13 @@ func (l *Lab) Start(lane string, command ...string) Tab {
 	tb := Tab{l, lane, fmt.Sprint(lane, time.Now().UnixNano())}
 	tb.tmux(slices.Concat([]string{"set", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-s", tb.name, "-x", "160", "-y", "60"},
 		[]string{"env", "ANTHROPIC_BASE_URL=" + os.Getenv("ANTHROPIC_BASE_URL") + "/lane/" + lane}, command)...)
+	return tb.showIfFailed()
+}
+
+func (tb Tab) showIfFailed() Tab {
+	l, lane := tb.lab, tb.Lane
 	l.t.Cleanup(func() {
-		if l.t.Failed() && tb.Ask("pane_dead") == "0" {
+		if l.t.Failed() && strings.Contains(tb.tmux("list-panes", "-a", "-F", "#{pane_dead}#{session_name},#{pane_dead}#{pane_id},"), "0"+tb.name+",") {
 			l.t.Logf("%s shows:\n%s", lane, regexp.MustCompile(`\s*\n\s*`).ReplaceAllString(tb.Screen(), "\n"))
 			requests := tb.Requests()
 			for _, r := range requests[max(0, len(requests)-6):] {
@@ -66,7 +71,7 @@ func (l *Lab) Window(lane string) Tab {
 	if tb.name == "" {
 		l.t.Fatalf("no window is named %s", lane)
 	}
-	return tb
+	return tb.showIfFailed()
 }
 
 // PassDialogs answers a host's first-run dialogs as a user would.
