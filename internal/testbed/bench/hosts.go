@@ -37,7 +37,7 @@ func hosts() {
 	r := &reporter{}
 	if !hostlab.Inside(r) {
 		defer func() { r.cleanups[0]() }()
-		cmd := hostlab.Isolate(r, must(os.Executable()), "-ours", must(filepath.Abs(*ours)), "-modules", must(filepath.Abs(*modules)), fmt.Sprint("-rounds=", *rounds), "hosts")
+		cmd := hostlab.Isolate(r, must(os.Executable()), "-ours", must(filepath.Abs(*ours)), "-modules", must(filepath.Abs(*modules)), fmt.Sprint("-rounds=", *rounds), "-only="+*only, "hosts")
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		check(cmd.Run())
 		return
@@ -49,8 +49,8 @@ func hosts() {
 	sender, send := launch("sender", hostlab.AskFirst, "--allowedTools=SendMessage"), hostlab.Ours+"send_to_lane"
 	routes := []*route{
 		{name: "Claude Code's built-in messaging", to: lab.Open("plain", "claude", hostlab.AskFirst, "--name", "plain"), tool: "SendMessage", input: `{"to":"plain","message":%q}`},
-		{name: "Sidedoor to Claude Code", goal: "1.5x", to: launch("claude", hostlab.AskFirst), tool: send, input: `{"target":"claude","text":%q}`},
-		{name: "Sidedoor to Codex", goal: "3x", to: launch("codex", "codex"), tool: send, input: `{"target":"codex","text":%q}`},
+		{name: "Sidedoor to Claude Code", goal: "1.1x", to: launch("claude", hostlab.AskFirst), tool: send, input: `{"target":"claude","text":%q}`},
+		{name: "Sidedoor to Codex", goal: "1.1x", to: launch("codex", "codex"), tool: send, input: `{"target":"codex","text":%q}`},
 	}
 	measure := func(routes ...*route) {
 		for round := range warmUps + 3**rounds {
@@ -62,6 +62,9 @@ func hosts() {
 	measure(routes...)
 	names := map[string]string{"pi": "pi", "opencode": "OpenCode 1", "opencode2": "OpenCode 2", "kilo": "Kilo", "qwen": "Qwen Code", "copilot": "Copilot CLI"}
 	for _, host := range hostlab.Others { // one at a time, as some keep a core busy
+		if !strings.Contains(names[host], *only) {
+			continue
+		}
 		other := &route{name: "Sidedoor to " + names[host], goal: "woken in 100 ms", to: launch(host, host), tool: send, input: `{"target":"` + host + `","text":%q}`}
 		measure(other)
 		other.to.Close()
@@ -71,7 +74,7 @@ func hosts() {
 	for _, route := range routes {
 		took := median(route.times[warmUps:])
 		added := (route.sizes[len(route.sizes)-1] - route.sizes[warmUps]) / float64(len(route.sizes)-1-warmUps)
-		row(route.name, figure(median(route.woken[warmUps:]), "ms"), figure(took, "ms"), fmt.Sprintf("%.1fx", took/median(routes[0].times[warmUps:])), route.goal,
+		row(route.name, figure(median(route.woken[warmUps:]), "ms"), figure(took, "ms"), fmt.Sprintf("%.2fx", took/median(routes[0].times[warmUps:])), route.goal,
 			fmt.Sprint(slices.Max(route.requests[warmUps:])), figure(added, "B"))
 	}
 }
