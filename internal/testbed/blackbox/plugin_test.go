@@ -153,7 +153,8 @@ func TestGeminisNewConversationGetsAnOpenAskFromItsStart(t *testing.T) {
 	w := lanetest.New(t).With("SIDEDOOR_LAUNCH=one")
 	dev := liveAs(w, "gemini-cli-mcp-client", "dev")
 	start := func(id string) {
-		w.Run(`{"hook_event_name":"SessionStart","source":"clear","session_id":"`+id+`"}`, "hook", "--host=gemini", "--lane=dev")
+		source := map[bool]string{false: "clear", true: "resume"}[id == "c"]
+		w.Run(`{"hook_event_name":"SessionStart","source":"`+source+`","session_id":"`+id+`"}`, "hook", "--host=gemini", "--lane=dev")
 	}
 	start("a")
 	text := strings.Repeat("0123456789", 4000)
@@ -163,4 +164,15 @@ func TestGeminisNewConversationGetsAnOpenAskFromItsStart(t *testing.T) {
 		start(id)
 		assert.Contains(t, dev.Tool("check_inbox", nil), "part 1 of 2")
 	}
+}
+
+func TestAPluginIsToldToGoOnAfterAnAPIError(t *testing.T) {
+	p := startPlugin(lanetest.New(t).With("LANE_STALL_AFTER=1s"))
+	p.is("main", "busy")
+	p.becomes("busy")
+	p.OK("send", "--lane", "arch", "--ask", "dev", "SECRET")
+	assert.Equal(t, []string{"SECRET"}, p.server.Check(now))
+	p.is("main", "failed")
+	p.Says(p.notices, "an API error stopped your last turn")
+	assert.NotContains(t, p.notices.String(), "SECRET")
 }

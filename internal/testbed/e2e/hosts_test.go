@@ -156,17 +156,19 @@ func TestRealHostsThatOnlyTalkAreBraked(t *testing.T) {
 }
 
 // compactsAndHasItsTask takes a lane that has no ask open.
-func compactsAndHasItsTask(l *lab, tab hostlab.Tab, command string) {
+func compactsAndHasItsTask(l *lab, tab hostlab.Tab, commands ...string) {
 	id := lanetest.Lines[struct {
 		ID string `json:"id"`
 	}](l.T, l.OK("send", "--json", "--lane", "test", "--ask", tab.Lane, "the-long-task"))[0].ID
 	l.reads(tab, "the-long-task")
 	before := tab.Rests()
-	tab.Say(command)
+	for _, command := range commands {
+		tab.Say(command)
+		tab.Rests()
+	}
 	l.Until("the task has come again", func() bool {
 		return slices.ContainsFunc(tab.Requests()[before:], func(r hostlab.Request) bool { return begun.MatchString(r.News()) })
 	})
-	tab.Rests()
 	l.OK("send", "--lane", "test", "--cancel", "--reply-to", id, tab.Lane, "forget-the-long-one")
 	l.reads(tab, "forget-the-long-one")
 }
@@ -180,9 +182,8 @@ func TestAnOpenAskOutlastsACompactionAndAnAPIError(t *testing.T) {
 		for _, tab := range []hostlab.Tab{l.launch("arch", "--", askFirst), l.launch("dev", "--", "codex"), l.launch("hooked", "--", "codex", "-p", "own")} {
 			tab.Say("hello")
 			tab.Sees("hello")
-			if tab.Lane != "hooked" { // whose hooks tell of a compaction only at the next prompt
-				compactsAndHasItsTask(l, tab, "/compact")
-			}
+			// Codex's hooks tell of a compaction only at the next prompt.
+			compactsAndHasItsTask(l, tab, map[bool][]string{false: {"/compact"}, true: {"/compact", "go on"}}[tab.Lane == "hooked"]...)
 			l.OK("send", "--lane", "test", "--ask", tab.Lane, "the-other-task")
 			l.reads(tab, "the-other-task")
 			tab.Rests()

@@ -151,7 +151,15 @@ func (d day) subagent() {
 	}
 }
 
-func (d day) compaction() { compactsAndHasItsTask(d.lab, d.tab, "/compact") }
+func (d day) compaction() {
+	switch d.host.name {
+	case "opencode2": // which takes no summary from the mock
+	case "qwen":
+		compactsAndHasItsTask(d.lab, d.tab, "/compress")
+	default:
+		compactsAndHasItsTask(d.lab, d.tab, "/compact")
+	}
+}
 
 // The new one is told of the open ask, and is reminded of it.
 func (d day) newConversation() {

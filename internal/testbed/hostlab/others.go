@@ -38,7 +38,7 @@ func (l *Lab) addOthers(modules, arch, api string) {
 	const quiet = `"general":{"enableAutoUpdate":false},"privacy":{"usageStatisticsEnabled":false}`
 	for path, text := range map[string]string{
 		".pi/agent/models.json":          `{"providers":{"mock":{"baseUrl":"` + api + `/v1","api":"openai-completions","apiKey":"dummy","models":[{"id":"mock"}]}}}`,
-		".pi/agent/settings.json":        `{"defaultProvider":"mock","defaultModel":"mock"}`,
+		".pi/agent/settings.json":        `{"defaultProvider":"mock","defaultModel":"mock","compaction":{"keepRecentTokens":10}}`,
 		".pi/agent/mcp.json":             "{" + mine(`,"exposure":"direct"`) + "}",
 		".config/opencode/opencode.json": opencode,
 		".config/kilo/kilo.json":         opencode,
