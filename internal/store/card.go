@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"sync/atomic"
 	"time"
 
 	"sidedoor/allowlist"
@@ -52,6 +54,32 @@ func (b Box) Card() (*Card, error) {
 	return &card, nil
 }
 
+// A LastCard spares loading the same card again, which is a quarter of a small send.
+// The zero value is ready to use, and safe for concurrent use.
+type LastCard struct{ last atomic.Pointer[loadedCard] }
+
+type loadedCard struct {
+	*Card
+	info fs.FileInfo
+}
+
+// Of is Box.Card. The card is not the caller's to change.
+func (l *LastCard) Of(b Box) (*Card, error) {
+	info, err := os.Lstat(b.path(cardFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if last := l.last.Load(); err == nil && last != nil && os.SameFile(info, last.info) && info.ModTime().Equal(last.info.ModTime()) {
+		return last.Card, nil
+	}
+	settled := err == nil && hasSettled(info.ModTime(), time.Now())
+	card, err := b.Card()
+	if settled && err == nil {
+		l.last.Store(&loadedCard{card, info})
+	}
+	return card, err
+}
+
 // HasCard reports whether the lane has a card, sound or not.
 func (b Box) HasCard() bool { return exists(b.path(cardFile)) }
 
@@ -76,6 +104,7 @@ type Remedy string
 const (
 	Relaunch Remedy = "run"     // only run can wire its host to be woken
 	Prompt   Remedy = "prompt"  // nothing can wake its host
+	Dialog   Remedy = "dialog"  // its host has yet to open a conversation
 	Setting  Remedy = "setting" // a flag or a setting of its host must change
 )
 

@@ -40,12 +40,14 @@ const (
 	recordFile   = "record"
 	cardFile     = "card"
 	sessionFile  = "session"
+	launchFile   = "launch"
 	asksFile     = "asks"
 	arrivalsFile = "arrivals"
 	liveLock     = "live-lock"
 	readLock     = "read-lock"
 	waitLock     = "wait-lock"
 	replyLock    = "reply-lock"
+	startLock    = "start-lock"
 	// An id or a time follows these two.
 	bodyFile = "body-"
 	oldFile  = "old-"
@@ -73,6 +75,11 @@ func stat(path string) Stat {
 		return Stat{}
 	}
 	return Stat{info.Size(), info.ModTime().UnixNano()}
+}
+
+// hasSettled reports whether a file that changes from now on gets another time. Times move in ticks or, on some disks, in seconds.
+func hasSettled(modified, now time.Time) bool {
+	return now.Sub(modified) > 2*time.Second || modified.Nanosecond() != 0 && now.Sub(modified) > 20*time.Millisecond
 }
 
 func exists(path string) bool { return stat(path) != Stat{} }
