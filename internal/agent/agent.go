@@ -57,9 +57,10 @@ type Agent struct {
 	Session *lane.Session
 
 	mu sync.Mutex
-	// unsaved is the last state that the file could not keep, as on a full disk. What
-	// it has told must not be told again at each poll.
+	// unsaved is the last state that the file could not keep, as on a full disk. It
+	// stands in for the one that the file had then, which is stale.
 	unsaved *State
+	stale   State
 }
 
 // Owns reports whether this process holds the lane.
@@ -155,9 +156,12 @@ func (a *Agent) visit(change func(*visit)) (*visit, error) {
 			}
 			s = State{Host: a.Host, Instance: a.Instance}
 		}
-		if s.SessionID = holder; a.unsaved != nil {
-			s.Told, s.Failures.Tried = a.unsaved.Told, a.unsaved.Failures.Tried
+		if a.unsaved != nil && reflect.DeepEqual(*saved, a.stale) {
+			s = *a.unsaved
+		} else if a.unsaved != nil { // what it has told must not be told again
+			s.Told = a.unsaved.Told
 		}
+		s.SessionID, a.stale = holder, *saved
 		v.State = s
 		if change(v); reflect.DeepEqual(v.State, *saved) {
 			return store.ErrUnchanged
@@ -167,6 +171,7 @@ func (a *Agent) visit(change func(*visit)) (*visit, error) {
 	})
 	if a.unsaved = nil; err != nil {
 		a.unsaved = &v.State
+		v.Post, v.Due = nil, time.Time{} // no other process could answer for them
 	}
 	if v.useSpare {
 		box.Touch()

@@ -81,7 +81,7 @@ func pack(l *lane.Lane, mark string) *Parcel {
 	}
 	for _, message := range page.Messages {
 		p.FromPeers = p.FromPeers && inbox.IsName(message.From()) && message.From() != string(mailbox.Webhook)
-		if sender := string(inbox.Sender(message.From())); !slices.Contains(p.Senders, sender) {
+		if sender := inbox.Sender(message.From()); !slices.Contains(p.Senders, sender) {
 			p.Senders = append(p.Senders, sender)
 		}
 	}

@@ -53,6 +53,8 @@ type State struct {
 	Due    time.Time `json:"due,omitzero"`
 	Misses int       `json:"misses,omitzero"` // wake-ups in a row that did not
 	Missed Trouble   `json:"missed,omitzero"` // what the last of those means
+	// SpareDue is set from when the spare route is called on until it answers.
+	SpareDue bool `json:"spare_due,omitzero"`
 	// NotBefore is when the next may be tried.
 	NotBefore time.Time `json:"not_before,omitzero"`
 }

@@ -119,8 +119,10 @@ func TestStep(t *testing.T) {
 		"mail is read at its receipt":    {socket, "mail wake=mail busy typed tell echo=accept tell"},
 		"a late receipt counts":          {socket, "mail wake=mail 2s wake=spare echo=accept wake"},
 		"a hook wakes if posts are lost": {socket, `mail wake=mail rewake 2s wake=spare deaf?="" rewake=notice rewake 1m wake`},
-		"tries back off":                 {socket, "mail wake=mail 2s wake=spare 4s wake 1s wake=mail 2s wake=spare 9s wake 1s wake=mail"},
-		"a lost route shows":             {plugin, `mail wake=notice 9s wake deaf?="" 1s wake deaf?="no_turn"`},
+		"if that is silent too, it shows": {socket, `mail wake=mail 2s wake=spare 5s wake=mail 2s wake=spare ` +
+			`deaf?="neither_its_server_nor_its_hooks_can_begin_a_turn" rewake=notice deaf?=""`},
+		"tries back off":     {socket, "mail wake=mail 2s wake=spare 4s wake 1s wake=mail 2s wake=spare 9s wake 1s wake=mail"},
+		"a lost route shows": {plugin, `mail wake=notice 9s wake deaf?="" 1s wake deaf?="no_turn"`},
 		"a typed prompt does not hide it": {plugin, `mail wake=notice 10s wake typed busy read idle deaf?="no_turn" ` +
 			`5s mail wake=notice busy deaf?=""`},
 		"a slow host is not deaf for long": {plugin, `mail wake=notice 10s wake ours deaf?=""`},

@@ -54,7 +54,9 @@ func (m *machine) tell(r Route, w Waiting) {
 
 // wake decides whether to start a turn, or to join one.
 func (m *machine) wake(r Route, w Waiting) {
-	if !m.Due.IsZero() && !r.Spare {
+	if r.Spare {
+		m.SpareDue, m.Missed = false, Trouble{}
+	} else if !m.Due.IsZero() {
 		if m.do.After = m.until(m.Due); !m.awaitsEcho() && w.loud() < m.Told.Count { // it has read
 			m.woke()
 		} else if m.do.After > 0 {
@@ -137,6 +139,7 @@ func (m *machine) noteSaid(e Event, w Waiting) {
 // woke notes that the route works.
 func (m *machine) woke() {
 	m.Due, m.NotBefore, m.Misses, m.Missed = time.Time{}, time.Time{}, 0, Trouble{}
+	m.SpareDue = false
 }
 
 func (m *machine) arrive() {
@@ -152,5 +155,10 @@ func (m *machine) miss(why Trouble) {
 	m.do.After = doubled(firstBackOff, m.Misses, lastBackOff)
 	m.NotBefore, m.Misses, m.Missed = m.now.Add(m.do.After), m.Misses+1, why
 	m.Due, m.Told, m.Failures.Tried = time.Time{}, Told{}, false
-	m.do.UseSpare = why == Trouble{}
+	if why == (Trouble{}) {
+		if m.SpareDue {
+			m.Missed.Why = "neither its server nor its hooks can begin a turn"
+		}
+		m.do.UseSpare, m.SpareDue = true, true
+	}
 }

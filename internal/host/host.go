@@ -64,7 +64,10 @@ type Limits struct {
 }
 
 // The two sizes of a result.
-const SmallResult, LargeResult = 18 << 10, 36 << 10
+const (
+	smallResult = 18 << 10
+	LargeResult = 36 << 10
+)
 
 // Large gives the limits of most hosts.
 func Large(Client) Limits { return Limits{Result: LargeResult} }
@@ -72,7 +75,7 @@ func Large(Client) Limits { return Limits{Result: LargeResult} }
 // LimitsOf returns the host's limits.
 func (h Host) LimitsOf(client Client) Limits {
 	if h.Limits == nil {
-		return Limits{Result: SmallResult}
+		return Limits{Result: smallResult}
 	}
 	return h.Limits(client)
 }

@@ -99,7 +99,7 @@ var (
 )
 
 func newWatch(a *agent.Agent) *watch {
-	w := &watch{agent: a, threads: map[string]bool{}, tools: map[string]string{}, carrier: carrier{requests: map[string]string{}}}
+	w := &watch{agent: a, threads: map[string]bool{}, tools: map[string]string{}, requests: map[string]string{}}
 	w.link = agent.NewLink(a, w, false)
 	w.tell()
 	return w

@@ -3,6 +3,7 @@
 package blackbox
 
 import (
+	"context"
 	"io"
 	"log"
 	"net"
@@ -82,7 +83,7 @@ func newFakeCodex(w lanetest.World, wakes chan<- string) *fakeCodex {
 func (c *fakeCodex) launch(w lanetest.World) {
 	run := w.Spawn(w.Command("run", "dev", "--", c.program))
 	run.WaitDelay = time.Second
-	client := &http.Client{Transport: &http.Transport{Dial: func(string, string) (net.Conn, error) { return c.terminals.Accept() }}}
+	client := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return c.terminals.Accept() }}}
 	terminal, _, err := websocket.Dial(w.Context(), "ws://localhost/", &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // Dial closes it.
 	require.NoError(w, err)
 	c.ends = map[string]*websocket.Conn{"terminal": terminal, "server": <-c.servers}

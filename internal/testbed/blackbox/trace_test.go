@@ -154,9 +154,10 @@ func (r *replay) report(line string) {
 func playUntil(w lanetest.World, name, words string) *replay {
 	host, _, _ := strings.Cut(name, "-")
 	text := w.Text(filepath.Join(lanetest.Root(), "testdata", "traces", name+".txt"))
-	require.Contains(w, text, words)
+	before, _, found := strings.Cut(text, words)
+	require.True(w, found, words)
 	r := newReplay(w, host)
-	r.play(text[:strings.LastIndex(text[:strings.Index(text, words)], "\n")+1])
+	r.play(before[:strings.LastIndex(before, "\n")+1])
 	return r
 }
 

@@ -152,11 +152,7 @@ func (d day) subagent() {
 }
 
 func (d day) compaction() {
-	switch d.host.name {
-	case "opencode2": // which takes no summary from the mock
-	case "qwen":
-		compactsAndHasItsTask(d.lab, d.tab, "/compress")
-	default:
+	if d.host.name != "opencode2" && d.host.name != "qwen" { // which take no summary from the mock
 		compactsAndHasItsTask(d.lab, d.tab, "/compact")
 	}
 }

@@ -28,7 +28,10 @@ import (
 
 // Woken stands in a host's event for the text of the last wake-up, and Ours for
 // the id of the request that the app server answers.
-const Woken, Ours = "$WOKEN", "$OURS"
+const (
+	Woken = "$WOKEN"
+	Ours  = "$OURS"
+)
 
 // Path is where a lab's processes write their trace.
 func Path() string { return filepath.Join(os.Getenv("HOME"), "trace") }

@@ -158,7 +158,7 @@ func codex(args []string) {
 	for _, err := os.Stat(front + "-real"); err != nil; _, err = os.Stat(front + "-real") {
 		time.Sleep(10 * time.Millisecond)
 	}
-	client := &http.Client{Transport: &http.Transport{Dial: func(string, string) (net.Conn, error) { return net.Dial("unix", front+"-real") }}}
+	client := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", front+"-real") }}}
 	log.Fatal(http.Serve(must(net.Listen("unix", front)), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		server, _, err := websocket.Dial(r.Context(), "ws://localhost"+r.URL.Path, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // Dial closes it.
 		terminal := must(websocket.Accept(w, r, nil))
