@@ -101,7 +101,7 @@ var (
 )
 
 func newWatch(a *agent.Agent, newRole string) *watch {
-	w := &watch{agent: a, newRole: newRole, threads: map[string]string{}, tools: map[string]string{}, carrier: carrier{requests: map[string]string{}}}
+	w := &watch{agent: a, newRole: newRole, threads: map[string]string{}, tools: map[string]string{}, requests: map[string]string{}}
 	_, _ = a.Hear(agent.Event{Kind: agent.Sign}, agent.Event{Kind: agent.Troubled, Trouble: noThread}) // Look says it again
 	w.link = agent.NewLink(a, w, false)
 	w.tell()
