@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // withoutNeedlessEscapes spells a valid JSON string as a Text is spelled. The
@@ -41,7 +40,7 @@ func withoutNeedlessEscapes(quoted []byte) string {
 		}
 		at += width
 	}
-	return unsafe.String(&out[0], n) // nothing else refers to out
+	return string(out[:n])
 }
 
 func hasNeedlessEscape(quoted []byte) bool {
