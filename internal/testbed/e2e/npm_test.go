@@ -108,7 +108,7 @@ func serveTarballs(l *lab, tarballs []string) {
 func TestTheNpmPackagePassesMailToClaudeCode(t *testing.T) {
 	withTarballs(t, func(l *lab, tarballs []string) {
 		installed := installTarballs(l, tarballs)
-		assert.Contains(t, tarballs[0], works(l.World, installed.binary))
+		assert.Contains(t, tarballs[0], strings.TrimPrefix(run(t, "", installed.launcher, "version"), "sidedoor "))
 		arch := l.hosts.Open("arch", installed.launcher, "run", "arch", "--", askFirst)
 		run(t, l.hosts.Project, installed.launcher, "send", "--lane", "test", "arch", "RELAY out home")
 		l.reads(arch, "RELAY out home")
