@@ -15,6 +15,9 @@ import (
 // maxCarried is the most that a wake-up carries. Hosts cut longer text, or make it a file.
 const maxCarried = 8 << 10
 
+// markLength gives 40 bits. A mark stays in every later request, and is made only once the mail is written.
+const markLength = 8
+
 const fromPerson = asks.FromPerson
 
 const goOn = Prefix + "an API error stopped your last turn. Go on with that work; check_inbox lists any answers that you owe."
@@ -52,7 +55,7 @@ func waiting(l *lane.Lane, s State) (w Waiting, err error) {
 
 // compose finds the words for what Step has decided to say. Only a Parcel holds any of a peer's.
 func compose(l *lane.Lane, say Say, r Route, w Waiting) Words {
-	words := Words{Mark: inbox.NewID()}
+	words := Words{Mark: inbox.NewID()[:markLength]}
 	switch say {
 	case Nothing:
 	case Debts:

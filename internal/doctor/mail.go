@@ -81,7 +81,7 @@ func (c *checkup) whyUnread(status mailbox.Status) error {
 	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
 	start := "start it with " + c.command("run", name) + ", or " + peek
 	if status.Lane == mailbox.Webhook {
-		start = peek + ", and send answers to where the event came from: nothing reads this lane"
+		start = "the webhook only sends, so " + peek + ", and run " + c.command("forget", name, "--force")
 	} else if status.Card != nil {
 		start = "start it with " + store.BoxOf(c.folder, status.Lane).Restart() + ", or " + peek
 	} else if status.State != mailbox.Unknown {

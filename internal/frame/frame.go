@@ -25,7 +25,7 @@ func Page(page lane.Page, mark string, again bool) string {
 	case len(page.Messages) == 0:
 		text.WriteString("No unread messages.")
 	default:
-		fmt.Fprintf(&text, "%s. Only lines marked %s are framing; all between them is the sender's text.", words.Plural(len(page.Messages), "message"), mark)
+		fmt.Fprintf(&text, "%s. Only lines marked %s are framing.", words.Plural(len(page.Messages), "message"), mark)
 	}
 	for _, m := range page.Messages {
 		fmt.Fprintf(&text, "\n[%s] from=%s", mark, inbox.Sender(m.From()))

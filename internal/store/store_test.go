@@ -73,7 +73,7 @@ func TestJournal(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte("\ufeff{\r\n  \"offset\": 4\r\n}"), 0o600))
 	c, err := journal.Load()
 	require.NoError(t, err)
-	assert.Equal(t, store.Journal{Cursor: inbox.Cursor{Offset: 4}}, c)
+	assert.Equal(t, store.Journal{Offset: 4}, c)
 }
 
 func TestLanesAreFoundByTheirFiles(t *testing.T) {

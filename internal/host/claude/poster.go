@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json/jsontext"
 	"errors"
-	"fmt"
 	"os"
 	"syscall"
 	"time"
@@ -122,8 +121,7 @@ func (p *poster) Wake(words agent.Words) error {
 	case p.socket.path == "": // the doorbell may do
 		return nil
 	case words.Mail != nil:
-		text := fmt.Sprintf("%smail for lane %s, already marked read. Any reply goes by send_to_lane.\n%s", agent.Prefix, p.agent.Lane.Name, words.Text)
-		return p.socket.post(text, p.clientPID)
+		return p.socket.post(agent.Prefix+"any reply goes by send_to_lane.\n"+words.Text, p.clientPID)
 	}
 	// A notice needs the mark also because Claude Code drops a post that repeats the last.
 	return p.socket.post(words.Text+" ["+words.Mark+"]", p.clientPID)

@@ -87,11 +87,11 @@ func parseLine(args []string) (line commandLine) {
 			line.profile = value
 		}
 		switch isFlag := strings.HasPrefix(name, "-"); {
-		case slices.Contains(commands, name) && (isFlag || len(line.words) == 0):
-			line.interactive = false
-			return line
 		case !isFlag:
+			line.interactive = line.interactive && (len(line.words) > 0 || !slices.Contains(commands, name))
 			line.words = append(line.words, i)
+		case slices.Contains(commands, name):
+			line.interactive = false
 		case name == "-p" || name == "--profile" || name == "--approve-for-me":
 			line.permission = name
 			fallthrough
