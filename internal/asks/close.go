@@ -215,7 +215,7 @@ func (r *round) withdraw(h held, c store.Closing, why string) {
 	}
 	if h.mailbox.Card.Far() == nil {
 		for _, child := range r.children(h) {
-			r.tell(child.name(), h.name(), child.ask, inbox.Cancel, "Withdrawn, with the work that it was part of. "+why)
+			r.tell(child.name(), h.name(), child.ask, inbox.Cancel, "Withdrawn, with the work that it was part of.") // why is from a lane that it may block
 			r.told = append(r.told, child.name())
 		}
 	}

@@ -54,7 +54,9 @@ func tryLock(file *os.File, mode Mode) (bool, error) {
 }
 
 // Unlock ends the lock on a file that stays open.
-func Unlock(file *os.File) { _ = windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, lockedByte()) }
+func Unlock(file *os.File) {
+	_ = windows.UnlockFileEx(windows.Handle(file.Fd()), 0, 1, 0, lockedByte())
+}
 
 // A file's name cannot hold : ? or |. They stand as U+F000 plus their code, as
 // they do in the names that Cygwin and WSL write.

@@ -273,6 +273,12 @@ func TestAWithdrawalGoesDownTheChain(t *testing.T) {
 	w.OK("cancel", "--lane", "human", ask(boss, "w1", ""), "SECRET")
 	assert.NotContains(t, boss.Bell().Content, "SECRET")
 	assert.Equal(t, []string{"Withdrawn by human."}, w.Read("w1"))
+
+	id := ask(arch, "dev", "")
+	w.Live("w2", "LANE_ALLOWED_SENDERS=dev").Kill()
+	ask(dev, "w2", id)
+	w.OK("cancel", "--lane", "arch", id, "SECRET")
+	assert.Equal(t, []string{"Withdrawn, with the work that it was part of."}, w.Read("w2"))
 }
 
 func TestAnAskThatWasWithdrawnInTimeIsNoWork(t *testing.T) {
