@@ -150,9 +150,10 @@ func namesIn(list string) (names []inbox.Name) {
 	return names
 }
 
-// children returns the open asks that a holder has sent on behalf of one.
+// children returns the open asks that a holder has sent on behalf of one. It looks
+// at all lanes, since the holder's own list may lack what a script has asked.
 func (l *ledger) children(parent held) (found []held) {
-	for _, name := range l.holders(parent.book) {
+	for _, name := range l.lanes() {
 		b := l.book(name)
 		for i := range b.Open {
 			if ask := &b.Open[i]; ask.Parent == parent.ask.ID && ask.Asker() == parent.name() && !b.isClosing[ask.Key] && ask != parent.ask {

@@ -631,3 +631,16 @@ func TestAWaitEndsWhenItsAskIsWithdrawn(t *testing.T) {
 	w.OK("send", "--lane", "ci", "dev", "never mind", "--cancel", "--reply-to", dev.Bell().Meta["message_id"])
 	w.Says(&waiting.Output, "it was withdrawn")
 }
+
+func TestAScriptsChildCountsAtOnce(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev := w.SendOnly("arch"), w.Live("dev")
+	parent := ask(arch, "dev", "")
+	dev.Check(now)
+	child := ask(dev, "docs", parent)
+	dev.Kill()
+	w.Append("lint", `{"content":"x","kind":"ask","id":"1","meta":{"from_lane":"dev","reply_to":"`+parent+`"}}`+"\n")
+	answer(w.SendOnly("docs"), "arch", child)
+	arch.Post(mail{Target: "dev", Text: "stop", Kind: "cancel", ReplyTo: parent})
+	assert.Equal(t, []string{"withdrawn", "waiting"}, w.States("lint"))
+}
