@@ -118,8 +118,8 @@ func (h *history) add(c store.Closing) {
 	}
 }
 
-// wasForAnother reports whether a reply belongs to an earlier ask with the same id. Times
-// count only then, so that a clock which goes back keeps no other ask open.
+// wasForAnother reports whether a reply belongs to an earlier ask with the same id. Times count
+// only if there may have been one, so that a clock which goes back keeps no other ask open.
 func (b *book) wasForAnother(ask *Ask, r reply) bool {
 	h := &b.history
 	if h.ids == nil || h.word != "" && h.word != ask.ID {
@@ -133,7 +133,8 @@ func (b *book) wasForAnother(ask *Ask, r reply) bool {
 			h.add(c.Closing)
 		}
 	}
-	return h.by[r.Key] || h.ids[[2]string{ask.From, ask.ID}] && ask.Exact && r.By.Before(ask.Since)
+	usedBefore := h.ids[[2]string{ask.From, ask.ID}] || b.At.Edition > 0 // a prune takes the record along
+	return h.by[r.Key] || usedBefore && ask.Exact && r.By.Before(ask.Since)
 }
 
 // closeUp closes an ask that was answered, and each one on the way up to the

@@ -207,6 +207,12 @@ func TestAnIDCanBeUsedEachNight(t *testing.T) {
 		assert.Equal(t, []string{"dev>ci"}, owing(w))
 		require.NoError(t, os.Remove(w.Inbox("ci")+".ci.sidedoor-asks"))
 		assert.Equal(t, []string{"answered", "waiting"}, w.States("dev"))
+
+		w.Append("ci", line("dev", `,"reply_to":"nightly"}`, 12))
+		assert.Contains(t, w.OK("prune", "dev"), "set aside")
+		w.Append("ci", line("dev", `,"reply_to":"nightly"}`, 13))
+		w.Append("dev", line("ci", `},"kind":"ask","id":"nightly"`, 21))
+		assert.Equal(t, []string{"dev>ci"}, owing(w))
 	}
 }
 
