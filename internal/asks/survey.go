@@ -144,7 +144,8 @@ func (l *ledger) debts(holders []inbox.Name, matters func(holder inbox.Name, ask
 		own := l.debtsOf(b, matters)
 		for i := range own {
 			for _, a := range answers[own[i].Key] {
-				if a.Holder == name {
+				// If an asker further up cannot be reached, the holder can still answer its own.
+				if a.Holder == name && (!a.Unheard || a.AnswerTo == own[i].Asker()) {
 					own[i].Answered, own[i].AnswerTo, own[i].Unheard = a.Answered, a.AnswerTo, a.Unheard
 				}
 			}

@@ -650,3 +650,14 @@ func TestAScriptsChildCountsAtOnce(t *testing.T) {
 	arch.Post(mail{Target: "dev", Text: "stop", Kind: "cancel", ReplyTo: parent})
 	assert.Equal(t, []string{"withdrawn", "waiting"}, w.States("lint"))
 }
+
+func TestAnAnswerThatIsBlockedFurtherUpIsStillOwed(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev, test := w.Live("arch", "LANE_ALLOWED_SENDERS=dev"), w.Live("dev"), w.Live("test")
+	child := ask(dev, "test", ask(arch, "dev", ""))
+	test.Check(now)
+	assert.Contains(t, answer(test, "arch", child).Warning, "blocks test")
+	assert.Contains(t, session{World: w, lane: "test"}.hook("Stop", ""), "you still owe")
+	assert.Equal(t, child, answer(test, "dev", "").ReplyTo)
+	assert.Equal(t, []string{"dev>arch"}, owing(w))
+}
