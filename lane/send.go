@@ -53,6 +53,11 @@ func (l *Lane) Send(draft Draft) ([]Receipt, error) {
 	if draft.Text.IsBlank() {
 		return nil, errors.New("text is missing, empty or blank; give the message to send")
 	}
+	kind, err := inbox.ParseKind(string(draft.Kind))
+	if err != nil {
+		return nil, err
+	}
+	draft.Kind = kind
 	targets, err := l.resolve(&draft)
 	if err != nil {
 		return nil, err

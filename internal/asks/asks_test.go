@@ -205,3 +205,12 @@ func TestAnOldAskThatGetsNowhereIsNoExcuse(t *testing.T) {
 		assert.Equal(t, []string{"idle"}, arch.heard())
 	})
 }
+
+func TestAnUnknownKindIsNoAnswer(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+		arch, dev := start("arch"), start("dev")
+		arch.ask(dev)
+		_, err := dev.Send(lane.Draft{To: []inbox.Name{"arch"}, Text: sanitize.NewText("on it"), Kind: "progress", ReplyTo: asks.Look(dev.Folder, 0).Debts[0].ID})
+		assert.ErrorContains(t, err, "no kind of message")
+	})
+}

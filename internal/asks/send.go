@@ -53,7 +53,7 @@ func (s *Send) look(to inbox.Name, m *inbox.Message) {
 		return // doctor tells of it, and the mail can still go
 	}
 	s.view = s.View(own)
-	s.owed = slices.DeleteFunc(s.view.ledger.owed(s.Box.Lane), func(d Debt) bool { return d.Delivery == mailbox.Blocked })
+	s.owed = s.view.ledger.owed(s.Box.Lane)
 	last = lastSend{nil, stat, time.Now()}
 	for _, d := range s.owed {
 		last.askers = append(last.askers, d.Asker())
@@ -155,7 +155,9 @@ func (s *Send) fillIn(m *inbox.Message) error {
 
 // reply takes a message that names one of the lane's open asks.
 func (s *Send) reply(to inbox.Name, m *inbox.Message, d *Debt) (warning string, err error) {
-	m.Thread = cmp.Or(d.Labels.Thread, d.ID)
+	if d.Delivery != mailbox.Blocked { // or else the thread is blocked text
+		m.Thread = cmp.Or(d.Labels.Thread, d.ID)
+	}
 	switch {
 	case m.Kind == inbox.Ask:
 		for _, name := range d.Waiters[:min(len(d.Waiters), 32)] {

@@ -104,10 +104,6 @@ func (s *server) send(args arguments) toolResult {
 	if err != nil {
 		return errorResult(err)
 	}
-	kind, err := inbox.ParseKind(args.Kind)
-	if err != nil {
-		return errorResult(err)
-	}
 	// This may answer what the agent has just read.
 	s.marking.take()
 	s.marking.release()
@@ -115,7 +111,7 @@ func (s *server) send(args arguments) toolResult {
 	if s.Lane.Name == lane.Human {
 		hops = 0
 	}
-	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: kind, Any: args.Any, Explicit: true, Hops: hops})
+	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: inbox.Kind(args.Kind), Any: args.Any, Explicit: true, Hops: hops})
 	if err != nil {
 		return errorResult(err)
 	}

@@ -241,9 +241,9 @@ func TestAnAskOutlastsItsLine(t *testing.T) {
 
 func TestABlockedAskDoesNotHoldUpAPrune(t *testing.T) {
 	w := lanetest.New(t)
-	stray := w.Live("stray")
-	w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
-	ask(stray, "dev", "")
+	stray, dev := w.Live("stray"), w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
+	_, err := dev.Call("send_to_lane", mail{Target: "stray", Text: "on it", ReplyTo: ask(stray, "dev", "")})
+	require.ErrorContains(t, err, "nothing was stored")
 	assert.Contains(t, w.OK("prune", "dev"), "set aside")
 	assert.Empty(t, w.Debts())
 	assert.Equal(t, "decline", stray.Bell().Meta["kind"])
