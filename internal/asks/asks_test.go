@@ -214,3 +214,20 @@ func TestAnUnknownKindIsNoAnswer(t *testing.T) {
 		assert.ErrorContains(t, err, "no kind of message")
 	})
 }
+
+func TestAnAskThatForgotItsParentIsNoExcuseOnceItStalls(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+		arch, dev, test := start("arch"), start("dev"), start("test")
+		arch.ask(dev)
+		dev.ask(test)
+		dev.hook(stop)
+		test.stop()
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, []string{"offline"}, dev.heard())
+		_, err := dev.Read(t.Context(), lane.ReadOptions{Standing: true}, func(lane.Page) error { return nil })
+		require.NoError(t, err)
+		dev.hook(stop, stop)
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, []string{"idle"}, arch.heard())
+	})
+}

@@ -111,7 +111,7 @@ func (l *ledger) withFar(debts []Debt, holder *book, matters func(inbox.Name, *A
 			i, debts = len(debts), append(debts, d)
 		}
 		d := &debts[i]
-		d.Delivery, d.Reminded, d.HolderWaits, d.Unheard = o.Delivery, o.Reminded, o.Waits, d.Unheard || o.Unheard
+		d.Delivery, d.Reminded, d.waitsAfar, d.Unheard = o.Delivery, o.Reminded, o.Waits, d.Unheard || o.Unheard
 	}
 	return debts
 }

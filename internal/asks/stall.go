@@ -99,7 +99,7 @@ func (h holder) cause(d *Debt) (Cause, time.Time) {
 	return "", time.Time{}
 }
 
-// A wait is all of one lane's asks to another.
+// A wait sums up one lane's asks to another, but for those that have stalled.
 type wait struct {
 	newest time.Time
 	getsOn bool
@@ -112,8 +112,11 @@ func (w waits) add(d *Debt) {
 	if w[d.Asker()] == nil {
 		w[d.Asker()] = map[inbox.Name]wait{}
 	}
-	was := w[d.Asker()][d.Holder]
-	w[d.Asker()][d.Holder] = wait{latest(was.newest, d.Since), was.getsOn || d.Cause == ""}
+	each := w[d.Asker()][d.Holder]
+	if d.Stalled == "" {
+		each = wait{latest(each.newest, d.Since), each.getsOn || d.Cause == ""}
+	}
+	w[d.Asker()][d.Holder] = each
 }
 
 // reaches reports whether one lane waits for another, perhaps through others.
@@ -141,13 +144,27 @@ func (w waits) excuse(d *Debt) bool {
 }
 
 func (s Survey) findCauses(stallAfter time.Duration) {
+	holders := map[inbox.Name]holder{}
+	for i := range s.Debts {
+		name := s.Debts[i].Holder
+		if _, known := holders[name]; !known {
+			holders[name] = holderOf(s.books[name])
+		}
+	}
+	// Nobody further up hears of an ask that is no child. So once that has
+	// stalled it excuses its asker no longer, whose debts may stall in turn.
+	for more := true; more; {
+		more = s.findStalls(holders, stallAfter)
+	}
+}
+
+// findStalls reports whether it has found a new one.
+func (s Survey) findStalls(holders map[inbox.Name]holder, stallAfter time.Duration) (found bool) {
 	// What a holder waits for depends on how its own asks stand, so those come first.
-	holders, w, parents := map[inbox.Name]holder{}, waits{}, map[[2]string]bool{}
+	w, parents := waits{}, map[[2]string]bool{}
 	for i := range s.Debts {
 		d := &s.Debts[i]
-		if _, known := holders[d.Holder]; !known {
-			holders[d.Holder] = holderOf(s.books[d.Holder])
-		}
+		d.HolderWaits = d.waitsAfar
 		if d.Cause, _ = holders[d.Holder].cause(d); d.Cause != Blocked && d.Cause != Braked && d.Asker() != d.Holder {
 			w.add(d)
 			parents[[2]string{d.From, d.Parent}] = true
@@ -167,9 +184,11 @@ func (s Survey) findCauses(stallAfter time.Duration) {
 		}
 		// One who waits is not silent, unless it waits in the end for the asker.
 		if lasted >= stallAfter && (cause != Silent || !d.HolderWaits || w.reaches(d.Holder, d.Asker())) {
+			found = found || d.Stalled == ""
 			d.Stalled, d.told = cause, int(lasted/stallAfter)
 		}
 	}
+	return found
 }
 
 // isNewsTo reports whether a lane is to be told that the ask has stalled. Each asker further up

@@ -28,8 +28,9 @@ type Debt struct {
 	Unheard  bool
 
 	mark
-	rung bool
-	told int // how many of the waiters are to hear of its stall by now
+	rung      bool
+	waitsAfar bool // HolderWaits, as the holder's own machine says
+	told      int  // how many of the waiters are to hear of its stall by now
 }
 
 // ShownID is the id, unless it may be text that the allowlist blocks.

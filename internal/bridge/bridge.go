@@ -37,6 +37,8 @@ type Options struct {
 	Replicas int // of a new stream; zero means 3 if JetStream is clustered, else 1
 	Access   Access
 	Log      zerolog.Logger
+	// StallAfter is how long a local lane's own ask may stall, and still excuse that lane.
+	StallAfter time.Duration
 }
 
 type bridge struct {

@@ -103,7 +103,7 @@ func (p *presence) report(lanes []*arrivals) {
 	for i, a := range lanes {
 		troubles[i] = cmp.Or(a.look(), p.denied(a.box.Lane))
 	}
-	survey := asks.Look(p.Folder, 0)
+	survey := asks.Look(p.Folder, p.StallAfter)
 	for i, a := range lanes {
 		r := p.self
 		r.describe(a.box, survey)

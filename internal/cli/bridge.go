@@ -55,7 +55,7 @@ Only the inboxes of the --remote lanes ever leave this machine.`,
 			}
 			o.Space = bridge.Space(space)
 			return g.daemon(func(d daemon) error {
-				o.Folder, o.Log = d.settings.Folder, d.settings.Log
+				o.Folder, o.Log, o.StallAfter = d.settings.Folder, d.settings.Log, d.settings.StallAfter
 				return bridge.Run(d.ctx, o)
 			})
 		},
