@@ -142,6 +142,12 @@ func TestAHolderThatHangsIsSilent(t *testing.T) {
 		assert.Len(t, arch.heard(), 1)
 		time.Sleep(5 * time.Minute)
 		assert.Equal(t, []string{"silent", "offline"}, arch.heard())
+
+		dev = start("dev")
+		time.Sleep(time.Minute)
+		dev.stop()
+		time.Sleep(5 * time.Minute)
+		assert.Equal(t, []string{"silent", "offline", "offline"}, arch.heard())
 	})
 }
 

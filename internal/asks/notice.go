@@ -72,7 +72,10 @@ func (n *notices) follow(name inbox.Name, s Survey) {
 			}
 		}
 	}
-	n.List = slices.DeleteFunc(n.List, func(each notice) bool { return !open[stall{each.Asker, each.Holder, each.ID, ""}] })
+	// A holder that has come back, and then ends again, is news again. Other causes are not: each nudge could bring them back.
+	n.List = slices.DeleteFunc(n.List, func(each notice) bool {
+		return !open[stall{each.Asker, each.Holder, each.ID, ""}] || each.Cause == Offline && !open[each.stall]
+	})
 	for i, each := range n.List {
 		over := !open[each.stall] // and so no longer news
 		n.List[i].Told, n.List[i].Rung, had[each.stall] = each.Told || over, each.Rung || over, true
