@@ -159,7 +159,7 @@ func (w *Wait) follow(m *mailbox.Mailbox, c *awaited, survey asks.Survey) error 
 	closing, found := asks.ClosingOf(l.Box().Of(c.To), l.Name, c.ID)
 	i := slices.IndexFunc(w.replies, func(e mailbox.Entry) bool {
 		// With no closing, the holder's files have gone since.
-		return asks.KeyOf(e.Message, e.Position) == closing.By || !found && e.From == string(c.To) && e.Message.ReplyTo() == c.ID
+		return asks.Closes(&e, closing) || !found && e.From == string(c.To) && e.Message.ReplyTo() == c.ID
 	})
 	switch withdrawn := closing.Outcome == string(mailbox.Withdrawn); {
 	case i >= 0:

@@ -79,6 +79,12 @@ func untimed(key store.Key) store.Key {
 	return key
 }
 
+// Closes reports whether a line is the answer that a closing names.
+func Closes(e *mailbox.Entry, c store.Closing) bool {
+	by, _, _ := partsOf(c.By)
+	return KeyOf(e.Message, e.Position) == c.By || c.ReplyTo != "" && c.ReplyTo == e.Message.ReplyTo() && by == e.From
+}
+
 // A reply is a line that may close an ask: an answer that has come to a lane, or a cancel.
 type reply struct {
 	mailbox.Ref

@@ -73,7 +73,11 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	m := to.mailbox
 	state := m.DeliveryOf(a.Ref)
 	// The asker may be on another machine, to which no bridge leads.
-	stranded := chain[len(chain)-1].ask.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
+	asked := chain[len(chain)-1].ask
+	if i := slices.IndexFunc(chain, func(h held) bool { return h.ask.Asker() == to.name() }); i >= 0 {
+		asked = chain[i].ask
+	}
+	stranded := asked.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
 	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || stranded
 	if a.Kind != inbox.Ask && (a.Stuck || m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)) {
 		return true
@@ -82,7 +86,11 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	if a.Kind == inbox.Decline {
 		outcome = mailbox.Declined
 	}
-	r.closeUp(chain, store.Closing{Outcome: string(outcome), By: a.Key, Lane: to.name()})
+	c := store.Closing{Outcome: string(outcome), By: a.Key, Lane: to.name()}
+	if m.Card.Far() != nil && untimed(a.Key) != a.Key {
+		c.ReplyTo = a.To
+	}
+	r.closeUp(chain, c)
 	return false
 }
 
@@ -142,7 +150,8 @@ func (b *book) wasForAnother(ask *Ask, r reply) bool {
 func (r *round) closeUp(chain []held, c store.Closing) {
 	reaches := slices.Contains(waiters(chain), c.Lane)
 	for i, h := range chain {
-		if i > 0 && len(r.children(h)) > 0 {
+		// Only a holder's own machine knows all its children. That closes the parent, and reports it.
+		if i > 0 && (h.mailbox.Card.Far() != nil || len(r.children(h)) > 0) {
 			return
 		}
 		if r.close(h, c); h.ask.Asker() == c.Lane || !reaches {

@@ -46,6 +46,8 @@ type Closing struct {
 	// By is the answer, and Lane where it went. Of an ask that was withdrawn, Lane is who holds it now, if anyone does.
 	By   Key        `json:"by,omitzero"`
 	Lane inbox.Name `json:"lane,omitzero"`
+	// ReplyTo is that of an answer which has no time and crosses a bridge. Its key is another over there.
+	ReplyTo string `json:"reply_to,omitzero"`
 }
 
 // A Key tells one message from all others, though a script may use its id again.

@@ -457,3 +457,32 @@ func TestChainsWorkAcrossMachines(t *testing.T) {
 	require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
 	settled()
 }
+
+func TestAChainAcrossTheBridge(t *testing.T) {
+	laptop, box := machines(t)
+	server, url := newNATS(laptop, "")
+	server.start().await()
+	left, right := newBridge(laptop, url, "arch,docs", "dev,test").start(), newBridge(box, url, "dev,test", "arch,docs").start()
+	left.await()
+	right.await()
+	waiter := laptop.Spawn(laptop.Command("send", "--lane", "arch", "dev", "green?", "--wait", "1m"))
+	holds(box, "dev", "green?")
+	dev, first := box.SendOnly("dev"), box.Debts()[0].ID
+
+	// A lane that no bridge carries, and that has no card, gets the answer to its own ask.
+	helping := ask(dev, "helper", first)
+	answer(box.SendOnly("lint"), "helper", ask(box.SendOnly("helper"), "lint", helping))
+	assert.Equal(t, []string{"dev>arch", "helper>dev"}, owing(box))
+
+	// The laptop cannot see that other child.
+	manual := ask(dev, "docs", first)
+	holds(laptop, "docs", manual)
+	laptop.OK("send", "--lane", "docs", "arch", "--reply-to", manual, "a part")
+	require.Equal(t, []string{"dev>arch"}, owing(laptop))
+
+	box.Until("the box has heard of that answer", func() bool { return len(box.Debts()) == 2 })
+	answer(box.SendOnly("helper"), "dev", helping)
+	box.Append("arch", `{"content":"the result","meta":{"from_lane":"test","reply_to":"`+ask(dev, "test", first)+`"}}`+"\n")
+	laptop.Says(&waiter.Output, "the result")
+	require.NoError(t, waiter.Wait())
+}
