@@ -127,13 +127,8 @@ func (w *Wait) listen(m *mailbox.Mailbox) (err error) {
 		kind, id := e.Message.Kind, e.Message.ReplyTo()
 		if id != "" && (kind == inbox.Plain || kind == inbox.Answer || kind == inbox.Decline || e.Message.Braked == "plain") {
 			w.replies = append(w.replies, e)
-			return true
-		}
-		w.showOther(&e)
-		for _, c := range w.copies {
-			if kind == inbox.Ask && id == c.ID && e.From == string(c.To) {
-				c.why, c.hopeless = "asks something first", true
-			}
+		} else {
+			w.showOther(&e)
 		}
 		return true
 	})
@@ -199,7 +194,9 @@ func (c *awaited) explain(own *mailbox.Mailbox, d *asks.Debt, survey asks.Survey
 	if c.deadlocked.IsZero() && survey.Deadlocked(name, c.To) {
 		c.deadlocked = time.Now()
 	}
-	stuck := survey.Where(func(below *asks.Debt) bool { return below.Asker() == c.To && below.Parent == c.ID && below.Cause != "" })
+	below := survey.Below(d)
+	question := slices.IndexFunc(below, func(b asks.Debt) bool { return b.Holder == name && b.Delivery != mailbox.Blocked })
+	stuck := slices.IndexFunc(below, func(b asks.Debt) bool { return b.Cause != "" })
 	switch {
 	case d.Cause == asks.Blocked:
 		c.why, c.hopeless = "blocks "+string(name), true
@@ -209,11 +206,15 @@ func (c *awaited) explain(own *mailbox.Mailbox, d *asks.Debt, survey asks.Survey
 		c.why, c.hopeless = "never got it: this machine may not send as "+string(name), true
 	case d.Unheard:
 		c.why, c.hopeless = asks.Unheard.Explain(), true
+	case question >= 0 && below[question].Asker() == c.To:
+		c.why, c.hopeless = "asks something first", true
+	case question >= 0:
+		c.why, c.hopeless = fmt.Sprintf("waits for %s, which asks you something first", below[question].From), true
 	case !c.deadlocked.IsZero():
 		c.why = fmt.Sprintf("is itself waiting for %s: you wait on each other, so read and answer first", name)
 		c.hopeless = time.Since(c.deadlocked) >= deadlockTime
-	case d.Cause == "" && stuck != nil:
-		c.why = fmt.Sprintf("waits for %s, which %s", stuck[0].Holder, stuck[0].Cause.Explain())
+	case d.Cause == "" && stuck >= 0:
+		c.why = fmt.Sprintf("waits for %s, which %s", below[stuck].Holder, below[stuck].Cause.Explain())
 	default:
 		c.why, c.hopeless = d.Cause.Explain(), d.Stalled == asks.Offline
 	}

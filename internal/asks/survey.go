@@ -188,6 +188,19 @@ func (s Survey) Awaited(asker inbox.Name) []Debt {
 	return s.Where(func(d *Debt) bool { return d.Asker() == asker })
 }
 
+// Below returns a debt's children, then theirs, and so on.
+func (s Survey) Below(top *Debt) []Debt {
+	found, seen := []Debt{*top}, map[store.Key]bool{top.Key: true}
+	for i := 0; i < len(found); i++ {
+		for _, d := range s.Awaited(found[i].Holder) {
+			if d.Parent == found[i].ID && !seen[d.Key] {
+				found, seen[d.Key] = append(found, d), true
+			}
+		}
+	}
+	return found[1:]
+}
+
 // Where returns the debts that keep says to.
 func (s Survey) Where(keep func(*Debt) bool) (debts []Debt) {
 	for i := range s.Debts {

@@ -661,3 +661,19 @@ func TestAnAnswerThatIsBlockedFurtherUpIsStillOwed(t *testing.T) {
 	assert.Equal(t, child, answer(test, "dev", "").ReplyTo)
 	assert.Equal(t, []string{"dev>arch"}, owing(w))
 }
+
+func TestAQuestionFromAnywhereInTheChainEndsAWait(t *testing.T) {
+	t.Parallel()
+	for _, asking := range []string{"dev", "test"} {
+		w := lanetest.World{T: t, Dir: t.TempDir()}
+		waiter := w.Spawn(w.Command("send", "--lane", "ci", "dev", "green?", "--wait", "1m"))
+		w.Says(&waiter.Output, "waiting for the reply")
+		id := w.Debts()[0].ID
+		if asking == "test" {
+			id = ask(w.SendOnly("dev"), "test", id)
+		}
+		ask(w.SendOnly(asking), "ci", id)
+		w.Says(&waiter.Output, "something first")
+		assert.Contains(t, waiter.Output.String(), asking+", which asks")
+	}
+}
