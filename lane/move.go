@@ -8,8 +8,11 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/mailbox"
 	"sidedoor/sanitize"
 )
+
+const withdrawn = "Withdrawn: stop work on this."
 
 // Cancel withdraws the open ask with an id, and any that were sent on its behalf.
 // Its holder and its asker are told. Why may be empty.
@@ -18,7 +21,7 @@ func (l *Lane) Cancel(id, why string) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	return l.sendOne(Draft{To: []inbox.Name{d.Holder}, Kind: inbox.Cancel, ReplyTo: d.ID, Text: sanitize.NewText(cmp.Or(why, "Withdrawn: stop work on this."))})
+	return l.sendOne(Draft{To: []inbox.Name{d.Holder}, Kind: inbox.Cancel, ReplyTo: d.ID, Text: sanitize.NewText(cmp.Or(why, withdrawn))})
 }
 
 // Reassign gives the open ask with an id to another lane, with its holder's notes.
@@ -56,9 +59,13 @@ func (l *Lane) Reassign(id string, to inbox.Name) (Receipt, error) {
 		Text: sanitize.NewText(fmt.Sprintf("Lane %s has this work now: stop work on it.", to)),
 	})
 	if err != nil {
-		err = fmt.Errorf("lane %s has the ask now, but %s still holds it too: %w", to, d.Holder, err)
+		return receipt, fmt.Errorf("lane %s has the ask now, but %s still holds it too: %w", to, d.Holder, err)
 	}
-	return receipt, err
+	if c, _ := asks.ClosingOf(l.Box().Of(d.Holder), d.Asker(), d.ID); c.Ask == d.Key && (c.Outcome != string(mailbox.Withdrawn) || c.Lane != to) {
+		_, err = asker.sendOne(Draft{To: []inbox.Name{to}, Kind: inbox.Cancel, ReplyTo: d.ID, Text: sanitize.NewText(withdrawn)})
+		return Receipt{}, errors.Join(fmt.Errorf("that ask was answered, withdrawn or reassigned meanwhile, so %s does not get it", to), err)
+	}
+	return receipt, nil
 }
 
 func (l *Lane) sendOne(draft Draft) (Receipt, error) {

@@ -677,3 +677,21 @@ func TestAQuestionFromAnywhereInTheChainEndsAWait(t *testing.T) {
 		assert.Contains(t, waiter.Output.String(), asking+", which asks")
 	}
 }
+
+func TestWorkThatEndsDuringAReassignmentIsNotDoneAgain(t *testing.T) {
+	w := lanetest.New(t)
+	w.Live("w2").Kill()
+	w1, id := w.SendOnly("w1"), ask(w.SendOnly("arch"), "w1", "")
+	held, err := os.Open(w.Inbox("w2"))
+	require.NoError(t, err)
+	require.NoError(t, syscall.Flock(int(held.Fd()), syscall.LOCK_EX))
+	moving := w.Spawn(w.Command("reassign", "--lane", "arch", id, "w2"))
+	time.Sleep(200 * time.Millisecond) // until it waits for that lock
+	answer(w1, "arch", id)
+	require.NoError(t, held.Close())
+	if exitCode(moving) != 0 { // on a slow machine, it gives up on the lock and wins
+		assert.Empty(t, w.Debts())
+	} else {
+		assert.Equal(t, []string{"withdrawn"}, w.States("w1")[:1])
+	}
+}
