@@ -106,7 +106,8 @@ func (l *ledger) noteHolders(asker *book, s Survey) {
 			f.Awaits = l.lanes()
 		}
 		for _, name := range f.Awaits { // any of which may have been asked just now
-			if l.stale[name] = true; !slices.Contains(holders, name) && (l.book(name).holdsAskOf(asker.name()) || l.book(name).err != nil) {
+			l.stale[name] = l.book(name).At.Offset != store.BoxOf(l.folder, name).Stat().Size
+			if b := l.book(name); !slices.Contains(holders, name) && (b.holdsAskOf(asker.name()) || b.err != nil) {
 				holders = append(holders, name)
 			}
 		}
