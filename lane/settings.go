@@ -31,8 +31,6 @@ const (
 	EnvBurst  = "LANE_BURST_LIMIT"
 	EnvStall  = "LANE_STALL_AFTER"
 	EnvLoop   = "LANE_LOOP_LIMIT"
-	// EnvContainer is set by the image.
-	EnvContainer = "SIDEDOOR_CONTAINER"
 )
 
 // DefaultName is what a send-only server with no name sends as.

@@ -41,7 +41,7 @@ type Ask struct {
 	ID     string       `json:"id"`
 	Parent string       `json:"parent,omitzero"` // its reply_to
 	Labels inbox.Labels `json:"labels,omitzero"`
-	// Since is its time or, if it has none, the latest that it can have come. Exact is false then, unless that is when it came.
+	// Since is its time or, if it has none, the latest that it can have come. Exact is false if it may have come earlier.
 	Since time.Time `json:"since"`
 	Exact bool      `json:"exact,omitzero"`
 	// Reusable is set if other asks may have had its id.
@@ -96,7 +96,7 @@ type reply struct {
 	PassesOn bool       `json:"passes_on,omitzero"`
 	MovedTo  inbox.Name `json:"moved_to,omitzero"`
 	Why      string     `json:"why,omitzero"`
-	// Ask is set once it is known to be the answer to one, which it has yet to close. Stuck is set if it cannot.
+	// Ask is the one that it answers, once that is known. Stuck is set if it cannot reach the lane.
 	Ask   store.Key `json:"ask,omitzero"`
 	Stuck bool      `json:"stuck,omitzero"`
 }

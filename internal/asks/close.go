@@ -25,7 +25,7 @@ type round struct {
 func (l *ledger) inRound(b *book, decide func(*round, *file)) {
 	r := &round{ledger: l}
 	_ = fileOf(b.mailbox.Box).Update(func(f *file, _ error) error { // unsaved, the next look does the same again
-		l.expire() // another process may have been at it
+		l.expire() // another process may have closed some since they were loaded
 		decide(r, f)
 		if r.write(); l.failed || b.err != nil {
 			return store.ErrUnchanged
@@ -42,7 +42,7 @@ func (l *ledger) inRound(b *book, decide func(*round, *file)) {
 // settled returns a lane's book, once the replies that have come to it have done their work.
 func (l *ledger) settled(name inbox.Name) *book {
 	b := l.book(name)
-	if was := b.settled; !was && len(b.Pending) > 0 {
+	if !b.settled && len(b.Pending) > 0 {
 		b.settled = true
 		l.inRound(b, func(r *round, _ *file) {
 			var waiting []reply
@@ -72,14 +72,15 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	}
 	m := to.mailbox
 	state := m.DeliveryOf(a.Ref)
-	// The asker may be on another machine, to which no bridge leads.
+	// If the ask came from another machine, no bridge may lead back to its asker.
 	asked := chain[len(chain)-1].ask
 	if i := slices.IndexFunc(chain, func(h held) bool { return h.ask.Asker() == to.name() }); i >= 0 {
 		asked = chain[i].ask
 	}
 	stranded := asked.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
 	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || stranded
-	if a.Kind != inbox.Ask && (a.Stuck || m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)) {
+	onItsWay := m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)
+	if a.Kind != inbox.Ask && (a.Stuck || onItsWay) { // an ask here is a hand-on of format 3
 		return true
 	}
 	outcome := mailbox.Answered

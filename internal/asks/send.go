@@ -263,7 +263,7 @@ func (s *Send) Stored(to inbox.Name, m inbox.Message) {
 	}
 }
 
-// noteAsk notes who holds it. Its parent, if any, is worth a new reminder once it is answered.
+// noteAsk notes who holds a new ask. Its parent, if any, gets a new reminder once this one is answered.
 func (s *Send) noteAsk(holder inbox.Name, parent *Debt) {
 	_ = fileOf(s.Box).Update(func(f *file, _ error) error { // the next look at all lanes finds it too
 		done := store.ErrUnchanged

@@ -35,7 +35,7 @@ type View struct {
 	noted  map[inbox.Name]map[string][]string // by asker, then by id
 }
 
-// View looks at the lane's asks, through its mailbox. What that closes counts as read in the mailbox too.
+// View looks at the lane's asks. An ask that closes meanwhile shows as read in m.
 func (t *Tracker) View(m *mailbox.Mailbox) *View {
 	v := &View{t, newLedger(t.Box.Folder, m), map[inbox.Name]map[string][]string{}}
 	v.ledger.settled(t.Box.Lane)
