@@ -54,6 +54,9 @@ func (l *Lane) Reassign(id string, to inbox.Name) (Receipt, error) {
 	if err != nil {
 		return receipt, err
 	}
+	if asker != l && receipt.Warning != "" {
+		receipt.Warning = fmt.Sprintf("For the asker, %s: %s", asker.Name, receipt.Warning)
+	}
 	_, err = l.sendOne(Draft{
 		To: []inbox.Name{d.Holder}, Kind: inbox.Cancel, ReplyTo: d.ID, Meta: inbox.Meta{inbox.StringField(asks.KeyMovedTo, string(to))},
 		Text: sanitize.NewText(fmt.Sprintf("Lane %s has this work now: stop work on it.", to)),

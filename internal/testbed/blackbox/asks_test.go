@@ -318,6 +318,9 @@ func TestWorkCanBeGivenToAnotherLane(t *testing.T) {
 	require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
 	assert.Regexp(t, "the result\n$", waiter.Output.String())
 	assert.Empty(t, w.Debts())
+
+	id = ask(w.Live("boss", "LANE_ALLOWED_SENDERS=w1"), "w1", "")
+	assert.Contains(t, w.Run("", "reassign", "--lane", "human", id, "w2").Stderr, "For the asker, boss: Your own allowlist blocks w2")
 }
 
 func TestAnyAsksTheFreestLane(t *testing.T) {
