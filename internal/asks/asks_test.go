@@ -142,6 +142,12 @@ func TestAHolderThatHangsIsSilent(t *testing.T) {
 		assert.Len(t, arch.heard(), 1)
 		time.Sleep(5 * time.Minute)
 		assert.Equal(t, []string{"silent", "offline"}, arch.heard())
+
+		dev = start("dev")
+		time.Sleep(time.Minute)
+		dev.stop()
+		time.Sleep(5 * time.Minute)
+		assert.Equal(t, []string{"silent", "offline", "offline"}, arch.heard())
 	})
 }
 
@@ -200,6 +206,32 @@ func TestAnOldAskThatGetsNowhereIsNoExcuse(t *testing.T) {
 		require.NoError(t, err)
 		time.Sleep(time.Minute)
 		arch.ask(dev)
+		dev.hook(stop, stop)
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, []string{"idle"}, arch.heard())
+	})
+}
+
+func TestAnUnknownKindIsNoAnswer(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+		arch, dev := start("arch"), start("dev")
+		arch.ask(dev)
+		_, err := dev.Send(lane.Draft{To: []inbox.Name{"arch"}, Text: sanitize.NewText("on it"), Kind: "progress", ReplyTo: asks.Look(dev.Folder, 0).Debts[0].ID})
+		assert.ErrorContains(t, err, "no kind of message")
+	})
+}
+
+func TestAnAskThatForgotItsParentIsNoExcuseOnceItStalls(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+		arch, dev, test := start("arch"), start("dev"), start("test")
+		arch.ask(dev)
+		dev.ask(test)
+		dev.hook(stop)
+		test.stop()
+		time.Sleep(3 * time.Minute)
+		assert.Equal(t, []string{"offline"}, dev.heard())
+		_, err := dev.Read(t.Context(), lane.ReadOptions{Standing: true}, func(lane.Page) error { return nil })
+		require.NoError(t, err)
 		dev.hook(stop, stop)
 		time.Sleep(3 * time.Minute)
 		assert.Equal(t, []string{"idle"}, arch.heard())
