@@ -3,7 +3,8 @@
 package lane_test
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -220,7 +221,7 @@ func (h *history) settle() {
 // pass moves a model cursor to the end, and returns the messages on the way.
 func (h *history) pass(cursor *string) (texts []string) {
 	end := strings.LastIndexByte(h.data, '\n') + 1
-	if json.Valid([]byte(h.data[end:])) {
+	if jsontext.Value(h.data[end:]).IsValid() {
 		h.data += "\n"
 		end = len(h.data)
 	}

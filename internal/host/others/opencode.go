@@ -168,7 +168,11 @@ func addResumeAndRole(c *host.Command, prefix string, export ...string) error {
 	if c.Role() == "" {
 		return nil
 	}
-	path, err := c.Keep("role.md", c.Role())
+	role := c.Role()
+	if prefix == "KILO" { // which would put a variable or a file in their place, and knows no escape
+		role = strings.NewReplacer("{env:", "{\u2060env:", "{file:", "{\u2060file:").Replace(role)
+	}
+	path, err := c.Keep("role.md", role)
 	return cmp.Or(err, c.AddToVariable(prefix+"_CONFIG_CONTENT", map[string][]string{"instructions": {path}}))
 }
 

@@ -57,6 +57,7 @@ func (l *lab) powerCut() {
 // has requires that a request holds some words, and none of some others.
 func has(t testing.TB, request hostlab.Request, words string, not ...string) {
 	t.Helper()
+	request.Body = strings.ReplaceAll(request.Body, "\u2060", "") // which Kilo's role needs
 	_, role, _ := strings.Cut(request.Body, "Your role, as")
 	assert.True(t, strings.Contains(request.Body, words), "%s's model lacks %q; its role: %.200s", request.Lane, words, role)
 	for _, words := range not {
