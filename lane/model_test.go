@@ -227,8 +227,12 @@ func (h *history) pass(cursor *string) (texts []string) {
 	}
 	h.forgetMisfit(cursor)
 	for line := range strings.Lines(h.data[len(*cursor):end]) {
-		m := struct{ Content string }{string([]rune(strings.TrimSpace(line)))}
-		_ = json.Unmarshal([]byte(line), &m)
+		m := struct {
+			Content string `json:"content"`
+		}{string([]rune(strings.TrimSpace(line)))}
+		if jsontext.Value(line).IsValid() {
+			_ = json.Unmarshal([]byte(line), &m)
+		}
 		texts = append(texts, m.Content)
 	}
 	*cursor = h.data[:end]
