@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"slices"
 
 	"sidedoor/inbox"
@@ -13,6 +14,9 @@ import (
 
 // maxCarried is the most that a wake-up carries. Hosts cut longer text, or make it a file.
 const maxCarried = 8 << 10
+
+// markLength gives 40 bits. A mark stays in every later request, and is made only once the mail is written.
+const markLength = 8
 
 const fromPerson = asks.FromPerson
 
@@ -51,7 +55,7 @@ func waiting(l *lane.Lane, s State) (w Waiting, err error) {
 
 // compose finds the words for what Step has decided to say. Only a Parcel holds any of a peer's.
 func compose(l *lane.Lane, say Say, r Route, w Waiting) Words {
-	words := Words{Mark: inbox.NewID()}
+	words := Words{Mark: inbox.NewID()[:markLength]}
 	switch say {
 	case Nothing:
 	case Debts:
@@ -81,7 +85,7 @@ func pack(l *lane.Lane, mark string) *Parcel {
 	}
 	for _, message := range page.Messages {
 		p.FromPeers = p.FromPeers && inbox.IsName(message.From()) && message.From() != string(mailbox.Webhook)
-		if sender := string(inbox.Sender(message.From())); !slices.Contains(p.Senders, sender) {
+		if sender := inbox.Sender(message.From()); !slices.Contains(p.Senders, sender) {
 			p.Senders = append(p.Senders, sender)
 		}
 	}
@@ -89,12 +93,18 @@ func pack(l *lane.Lane, mark string) *Parcel {
 }
 
 // act does all of an action but the talking.
-func act(l *lane.Lane, do Action) (err error) {
+func act(l *lane.Lane, s State, do Action) (err error) {
 	if do.Accept != nil {
 		_, err = l.Accept(do.Accept.Offer)
 	}
 	if do.Redeliver {
 		l.Redeliver()
+	}
+	if do.Remember {
+		err = errors.Join(err, l.Box().Remember(store.Conversation{Host: s.Host, ID: s.Conversation, Transcript: s.Transcript}))
+	}
+	if do.Ready {
+		_ = l.Box().EndStart() // a lane that is live does not look at that lock
 	}
 	return err
 }

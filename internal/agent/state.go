@@ -53,6 +53,8 @@ type State struct {
 	Due    time.Time `json:"due,omitzero"`
 	Misses int       `json:"misses,omitzero"` // wake-ups in a row that did not
 	Missed Trouble   `json:"missed,omitzero"` // what the last of those means
+	// SpareDue is set from when the spare route is called on until it answers.
+	SpareDue bool `json:"spare_due,omitzero"`
 	// NotBefore is when the next may be tried.
 	NotBefore time.Time `json:"not_before,omitzero"`
 }
@@ -107,6 +109,11 @@ func (s State) SetTrouble(t Trouble) []Event {
 		return nil
 	}
 	return []Event{{Kind: Troubled, Trouble: t}}
+}
+
+// isReady reports whether the host has come as far as it will with no person.
+func (s State) isReady() bool {
+	return (s.Served || s.Remedy == store.Setting) && s.Remedy != store.Dialog
 }
 
 func (s State) awaitsEcho() bool { return s.Post != nil && s.Post.Mark != "" }

@@ -25,7 +25,7 @@ type round struct {
 func (l *ledger) inRound(b *book, decide func(*round, *file)) {
 	r := &round{ledger: l}
 	_ = fileOf(b.mailbox.Box).Update(func(f *file, _ error) error { // unsaved, the next look does the same again
-		l.expire() // another process may have been at it
+		l.expire() // another process may have closed some since they were loaded
 		decide(r, f)
 		if r.write(); l.failed || b.err != nil {
 			return store.ErrUnchanged
@@ -42,7 +42,7 @@ func (l *ledger) inRound(b *book, decide func(*round, *file)) {
 // settled returns a lane's book, once the replies that have come to it have done their work.
 func (l *ledger) settled(name inbox.Name) *book {
 	b := l.book(name)
-	if was := b.settled; !was && len(b.Pending) > 0 {
+	if !b.settled && len(b.Pending) > 0 {
 		b.settled = true
 		l.inRound(b, func(r *round, _ *file) {
 			var waiting []reply
@@ -72,17 +72,26 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	}
 	m := to.mailbox
 	state := m.DeliveryOf(a.Ref)
-	// The asker may be on another machine, to which no bridge leads.
-	stranded := chain[len(chain)-1].ask.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
+	// If the ask came from another machine, no bridge may lead back to its asker.
+	asked := chain[len(chain)-1].ask
+	if i := slices.IndexFunc(chain, func(h held) bool { return h.ask.Asker() == to.name() }); i >= 0 {
+		asked = chain[i].ask
+	}
+	stranded := asked.Crossings > 0 && m.Card == nil && state != mailbox.Read && !m.Box.TakesArrivals()
 	a.Ask, a.Stuck = chain[0].ask.Key, state == mailbox.Blocked || state == mailbox.Skipped || stranded
-	if a.Kind != inbox.Ask && (a.Stuck || m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)) {
+	onItsWay := m.Card.Far() != nil && state != mailbox.Read && !m.WasCarried(a.Offset, a.From)
+	if a.Kind != inbox.Ask && (a.Stuck || onItsWay) { // an ask here is a hand-on of format 3
 		return true
 	}
 	outcome := mailbox.Answered
 	if a.Kind == inbox.Decline {
 		outcome = mailbox.Declined
 	}
-	r.closeUp(chain, store.Closing{Outcome: string(outcome), By: a.Key, Lane: to.name()})
+	c := store.Closing{Outcome: string(outcome), By: a.Key, Lane: to.name()}
+	if m.Card.Far() != nil && untimed(a.Key) != a.Key {
+		c.ReplyTo = a.To
+	}
+	r.closeUp(chain, c)
 	return false
 }
 
@@ -118,8 +127,8 @@ func (h *history) add(c store.Closing) {
 	}
 }
 
-// wasForAnother reports whether a reply belongs to an earlier ask with the same id. Times
-// count only then, so that a clock which goes back keeps no other ask open.
+// wasForAnother reports whether a reply belongs to an earlier ask with the same id. Times count
+// only if there may have been one, so that a clock which goes back keeps no other ask open.
 func (b *book) wasForAnother(ask *Ask, r reply) bool {
 	h := &b.history
 	if h.ids == nil || h.word != "" && h.word != ask.ID {
@@ -133,7 +142,8 @@ func (b *book) wasForAnother(ask *Ask, r reply) bool {
 			h.add(c.Closing)
 		}
 	}
-	return h.by[r.Key] || h.ids[[2]string{ask.From, ask.ID}] && ask.Exact && r.By.Before(ask.Since)
+	usedBefore := h.ids[[2]string{ask.From, ask.ID}] || b.At.Edition > 0 // a prune takes the record along
+	return h.by[r.Key] || usedBefore && ask.Exact && r.By.Before(ask.Since)
 }
 
 // closeUp closes an ask that was answered, and each one on the way up to the
@@ -141,7 +151,8 @@ func (b *book) wasForAnother(ask *Ask, r reply) bool {
 func (r *round) closeUp(chain []held, c store.Closing) {
 	reaches := slices.Contains(waiters(chain), c.Lane)
 	for i, h := range chain {
-		if i > 0 && len(r.children(h)) > 0 {
+		// Only a holder's own machine knows all its children. That closes the parent, and reports it.
+		if i > 0 && (h.mailbox.Card.Far() != nil || len(r.children(h)) > 0) {
 			return
 		}
 		if r.close(h, c); h.ask.Asker() == c.Lane || !reaches {
@@ -215,7 +226,7 @@ func (r *round) withdraw(h held, c store.Closing, why string) {
 	}
 	if h.mailbox.Card.Far() == nil {
 		for _, child := range r.children(h) {
-			r.tell(child.name(), h.name(), child.ask, inbox.Cancel, "Withdrawn, with the work that it was part of. "+why)
+			r.tell(child.name(), h.name(), child.ask, inbox.Cancel, "Withdrawn, with the work that it was part of.") // why is from a lane that it may block
 			r.told = append(r.told, child.name())
 		}
 	}

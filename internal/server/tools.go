@@ -14,6 +14,7 @@ import (
 	"sidedoor/internal/asks"
 	"sidedoor/internal/jsonrpc"
 	"sidedoor/internal/mailbox"
+	"sidedoor/internal/project"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -105,10 +106,6 @@ func (s *server) send(args arguments) toolResult {
 	if err != nil {
 		return errorResult(err)
 	}
-	kind, err := inbox.ParseKind(args.Kind)
-	if err != nil {
-		return errorResult(err)
-	}
 	// This may answer what the agent has just read.
 	s.marking.take()
 	s.marking.release()
@@ -116,7 +113,7 @@ func (s *server) send(args arguments) toolResult {
 	if s.Lane.Name == lane.Human {
 		hops = 0
 	}
-	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: kind, Any: args.Any, Explicit: true, Hops: hops})
+	receipts, err := s.Lane.Send(lane.Draft{To: targets, Text: args.Text, Meta: args.Meta, ReplyTo: args.ReplyTo, Kind: inbox.Kind(args.Kind), Any: args.Any, Explicit: true, Hops: hops})
 	if err != nil {
 		return errorResult(err)
 	}
@@ -174,6 +171,12 @@ func (s *server) listLanes(caller agent.Caller) toolResult {
 		}
 		if status.Presence.Deaf != "" {
 			text.WriteString("; cannot be woken: " + status.Presence.Deaf)
+		}
+		role, _, _ := strings.Cut(status.Launch.Role, "\n")
+		for _, fact := range [][2]string{{"dir", status.Launch.Dir}, {"branch", project.Branch(status.Launch.Dir)}, {"role", role}} {
+			if fact[1] != "" {
+				fmt.Fprintf(&text, "; %s %q", fact[0], words.Brief(fact[1], 200))
+			}
 		}
 	}
 	return textResult(text.String())

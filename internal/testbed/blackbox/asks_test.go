@@ -207,6 +207,12 @@ func TestAnIDCanBeUsedEachNight(t *testing.T) {
 		assert.Equal(t, []string{"dev>ci"}, owing(w))
 		require.NoError(t, os.Remove(w.Inbox("ci")+".ci.sidedoor-asks"))
 		assert.Equal(t, []string{"answered", "waiting"}, w.States("dev"))
+
+		w.Append("ci", line("dev", `,"reply_to":"nightly"}`, 12))
+		assert.Contains(t, w.OK("prune", "dev"), "set aside")
+		w.Append("ci", line("dev", `,"reply_to":"nightly"}`, 13))
+		w.Append("dev", line("ci", `},"kind":"ask","id":"nightly"`, 21))
+		assert.Equal(t, []string{"dev>ci"}, owing(w))
 	}
 }
 
@@ -235,9 +241,9 @@ func TestAnAskOutlastsItsLine(t *testing.T) {
 
 func TestABlockedAskDoesNotHoldUpAPrune(t *testing.T) {
 	w := lanetest.New(t)
-	stray := w.Live("stray")
-	w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
-	ask(stray, "dev", "")
+	stray, dev := w.Live("stray"), w.Live("dev", "LANE_ALLOWED_SENDERS=arch")
+	_, err := dev.Call("send_to_lane", mail{Target: "stray", Text: "on it", ReplyTo: ask(stray, "dev", "")})
+	require.ErrorContains(t, err, "nothing was stored")
 	assert.Contains(t, w.OK("prune", "dev"), "set aside")
 	assert.Empty(t, w.Debts())
 	assert.Equal(t, "decline", stray.Bell().Meta["kind"])
@@ -273,6 +279,12 @@ func TestAWithdrawalGoesDownTheChain(t *testing.T) {
 	w.OK("cancel", "--lane", "human", ask(boss, "w1", ""), "SECRET")
 	assert.NotContains(t, boss.Bell().Content, "SECRET")
 	assert.Equal(t, []string{"Withdrawn by human."}, w.Read("w1"))
+
+	id := ask(arch, "dev", "")
+	w.Live("w2", "LANE_ALLOWED_SENDERS=dev").Kill()
+	ask(dev, "w2", id)
+	w.OK("cancel", "--lane", "arch", id, "SECRET")
+	assert.Equal(t, []string{"Withdrawn, with the work that it was part of."}, w.Read("w2"))
 }
 
 func TestAnAskThatWasWithdrawnInTimeIsNoWork(t *testing.T) {
@@ -306,6 +318,9 @@ func TestWorkCanBeGivenToAnotherLane(t *testing.T) {
 	require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
 	assert.Regexp(t, "the result\n$", waiter.Output.String())
 	assert.Empty(t, w.Debts())
+
+	id = ask(w.Live("boss", "LANE_ALLOWED_SENDERS=w1"), "w1", "")
+	assert.Contains(t, w.Run("", "reassign", "--lane", "human", id, "w2").Stderr, "For the asker, boss: Your own allowlist blocks w2")
 }
 
 func TestAnyAsksTheFreestLane(t *testing.T) {
@@ -624,4 +639,62 @@ func TestAWaitEndsWhenItsAskIsWithdrawn(t *testing.T) {
 	waiting := w.Spawn(w.Command("send", "--lane", "ci", "dev", "ready?", "--wait", "10m"))
 	w.OK("send", "--lane", "ci", "dev", "never mind", "--cancel", "--reply-to", dev.Bell().Meta["message_id"])
 	w.Says(&waiting.Output, "it was withdrawn")
+}
+
+func TestAScriptsChildCountsAtOnce(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev := w.SendOnly("arch"), w.Live("dev")
+	parent := ask(arch, "dev", "")
+	dev.Check(now)
+	child := ask(dev, "docs", parent)
+	dev.Kill()
+	w.Append("lint", `{"content":"x","kind":"ask","id":"1","meta":{"from_lane":"dev","reply_to":"`+parent+`"}}`+"\n")
+	answer(w.SendOnly("docs"), "arch", child)
+	arch.Post(mail{Target: "dev", Text: "stop", Kind: "cancel", ReplyTo: parent})
+	assert.Equal(t, []string{"withdrawn", "waiting"}, w.States("lint"))
+}
+
+func TestAnAnswerThatIsBlockedFurtherUpIsStillOwed(t *testing.T) {
+	w := lanetest.New(t)
+	arch, dev, test := w.Live("arch", "LANE_ALLOWED_SENDERS=dev"), w.Live("dev"), w.Live("test")
+	child := ask(dev, "test", ask(arch, "dev", ""))
+	test.Check(now)
+	assert.Contains(t, answer(test, "arch", child).Warning, "blocks test")
+	assert.Contains(t, session{World: w, lane: "test"}.hook("Stop", ""), "you still owe")
+	assert.Equal(t, child, answer(test, "dev", "").ReplyTo)
+	assert.Equal(t, []string{"dev>arch"}, owing(w))
+}
+
+func TestAQuestionFromAnywhereInTheChainEndsAWait(t *testing.T) {
+	t.Parallel()
+	for _, asking := range []string{"dev", "test"} {
+		w := lanetest.World{T: t, Dir: t.TempDir()}
+		waiter := w.Spawn(w.Command("send", "--lane", "ci", "dev", "green?", "--wait", "1m"))
+		w.Says(&waiter.Output, "waiting for the reply")
+		id := w.Debts()[0].ID
+		if asking == "test" {
+			id = ask(w.SendOnly("dev"), "test", id)
+		}
+		ask(w.SendOnly(asking), "ci", id)
+		w.Says(&waiter.Output, "something first")
+		assert.Contains(t, waiter.Output.String(), asking+", which asks")
+	}
+}
+
+func TestWorkThatEndsDuringAReassignmentIsNotDoneAgain(t *testing.T) {
+	w := lanetest.New(t)
+	w.Live("w2").Kill()
+	w1, id := w.SendOnly("w1"), ask(w.SendOnly("arch"), "w1", "")
+	held, err := os.Open(w.Inbox("w2"))
+	require.NoError(t, err)
+	require.NoError(t, syscall.Flock(int(held.Fd()), syscall.LOCK_EX))
+	moving := w.Spawn(w.Command("reassign", "--lane", "arch", id, "w2"))
+	time.Sleep(200 * time.Millisecond) // until it waits for that lock
+	answer(w1, "arch", id)
+	require.NoError(t, held.Close())
+	if exitCode(moving) != 0 { // on a slow machine, it gives up on the lock and wins
+		assert.Empty(t, w.Debts())
+	} else {
+		assert.Equal(t, []string{"withdrawn"}, w.States("w1")[:1])
+	}
 }

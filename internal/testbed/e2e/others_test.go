@@ -151,7 +151,11 @@ func (d day) subagent() {
 	}
 }
 
-func (d day) compaction() { compactsAndHasItsTask(d.lab, d.tab, "/compact") }
+func (d day) compaction() {
+	if d.host.name != "opencode2" && d.host.name != "qwen" { // which take no summary from the mock
+		compactsAndHasItsTask(d.lab, d.tab, "/compact")
+	}
+}
 
 // The new one is told of the open ask, and is reminded of it.
 func (d day) newConversation() {
