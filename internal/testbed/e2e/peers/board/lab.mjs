@@ -24,7 +24,7 @@ export class Lab {
 
   constructor(binary) {
     this.#binary = binary;
-    this.root = mkdtempSync(join(tmpdir(), "board"));
+    this.root = this.cwd = mkdtempSync(join(tmpdir(), "board"));
     this.env = { LANE_INBOX_DIR: join(this.root, "lanes"), HOME: this.root, TMPDIR: this.root, LANE_STALL_AFTER: "1h" };
   }
 
@@ -56,7 +56,7 @@ export class Lab {
   // The product
 
   run(...args) {
-    return execFileSync(this.#binary, args, { env: this.env, stdio: ["ignore", "pipe", "pipe"] }).toString();
+    return execFileSync(this.#binary, args, { cwd: this.cwd, env: this.env, stdio: ["ignore", "pipe", "pipe"] }).toString();
   }
 
   json(...args) {

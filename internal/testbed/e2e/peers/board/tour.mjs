@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { firstLine, phone, stop } from "./lab.mjs";
 
@@ -138,7 +137,8 @@ export const tour = {
     await dev.getByText("offline").waitFor();
 
     execFileSync("git", ["init", "-q", "-b", "login", "app"], { cwd: lab.root, env: { PATH: process.env.PATH } });
-    writeFileSync(lab.json("lanes")[0].inbox + ".dev.sidedoor-launch", JSON.stringify({ dir: lab.root + "/app", role: "You build.\nAnd more." }));
+    lab.cwd = lab.root + "/app";
+    lab.run("run", "dev", "--role", "You build.\nAnd more.", "--", "/bin/true");
     await dev.getByText("You build.", { exact: true }).waitFor();
     await dev.getByText("app on login").waitFor();
   },
