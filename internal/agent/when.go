@@ -57,8 +57,9 @@ func (m *machine) wake(r Route, w Waiting) {
 	if r.Spare {
 		m.SpareDue, m.Missed = false, Trouble{}
 	} else if !m.Due.IsZero() {
-		if m.do.After = m.until(m.Due); !m.awaitsEcho() && w.loud() < m.Told.Count { // it has read
+		if m.do.After = m.until(m.Due); !m.awaitsEcho() && w.loud() < m.Told.Count { // it has read, or someone has
 			m.woke()
+			m.Failures.Tried = false
 		} else if m.do.After > 0 {
 			return
 		} else {

@@ -3,6 +3,7 @@
 package codex
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"reflect"
@@ -44,8 +45,8 @@ type parcel struct {
 	*agent.Parcel
 	mark string
 	turn string // that was begun for it, if any
-	// Codex tells nothing of an added item. Once it has said yes, it is added; from
-	// the next request on, it is sent.
+	// Codex tells nothing of an added item. Once it has said yes, it is added. It is
+	// known to be sent from the next request on, or once the transcript has it.
 	added, sent bool
 	lapsed      bool // its turn has failed, but the conversation still has it
 	shown       bool // to the person
@@ -155,6 +156,10 @@ func (w *watch) requestFollows() {
 	}
 }
 
+func (w *watch) isSent() bool {
+	return w.parcel != nil && (w.parcel.sent || bytes.Contains(host.TailOf(w.transcripts[w.thread], 256<<10), []byte(`"call_`+w.parcel.mark+`"`)))
+}
+
 // drop gives the parcel up. Its mail is unread, and if it waits, only a reminder or a retry brings it again.
 func (w *watch) drop(waits bool) {
 	if w.parcel != nil {
@@ -165,7 +170,7 @@ func (w *watch) drop(waits bool) {
 
 func (w *watch) modelSpoke() {
 	w.onTrial, w.stuck = false, false
-	if w.parcel != nil && w.parcel.sent {
+	if w.isSent() {
 		w.parcel, w.accepted, w.refusals = nil, true, 0
 		w.tell(agent.Event{Kind: agent.Arrived})
 	}
@@ -181,9 +186,12 @@ func (w *watch) settle(p params) {
 	case w.parcel == nil && failed && w.onTrial:
 		w.onTrial, w.refusals = false, w.refusals-1 // it fails without a parcel too
 	case w.parcel == nil || w.parcel.lapsed:
+	case !failed && began && w.isSent(): // the person has stopped it, so it must not come again
+		w.parcel = nil
+		w.tell(agent.Event{Kind: agent.Arrived})
 	case !failed || !began:
 		w.drop(began)
-	case w.accepted && isPassing && w.parcel.sent:
+	case w.accepted && isPassing && w.isSent():
 		w.parcel.lapsed = true
 	case w.accepted && isPassing: // taking a turn back starts the conversation's servers anew
 		w.drop(true)

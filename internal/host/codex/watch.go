@@ -22,12 +22,13 @@ type watch struct {
 	agent *agent.Agent
 	link  *agent.Link
 
-	connection *connection       // over which the thread was opened
-	thread     string            // the conversation that the person is in
-	threads    map[string]bool   // all that they have had on the screen
-	turn       string            // the thread's, while it goes on
-	tools      map[string]string // that run in the thread now, by item
-	notBefore  time.Time
+	connection  *connection       // over which the thread was opened
+	thread      string            // the conversation that the person is in
+	threads     map[string]bool   // all that they have had on the screen
+	transcripts map[string]string // of those, if they have one
+	turn        string            // the thread's, while it goes on
+	tools       map[string]string // that run in the thread now, by item
+	notBefore   time.Time
 	carrier
 }
 
@@ -66,6 +67,7 @@ type params struct {
 	} `json:"turn"`
 	Thread struct {
 		ID         string `json:"id"`
+		Transcript string `json:"path"`
 		Ephemeral  bool   `json:"ephemeral"`
 		Parent     string `json:"parentThreadId"`
 		AttachedTo string `json:"attachedToThreadId"`
@@ -99,7 +101,7 @@ var (
 )
 
 func newWatch(a *agent.Agent) *watch {
-	w := &watch{agent: a, threads: map[string]bool{}, tools: map[string]string{}, requests: map[string]string{}}
+	w := &watch{agent: a, threads: map[string]bool{}, transcripts: map[string]string{}, tools: map[string]string{}, requests: map[string]string{}}
 	w.link = agent.NewLink(a, w, false)
 	w.tell()
 	return w
@@ -187,7 +189,7 @@ func (w *watch) opened(c *connection, method string, result []byte) {
 	r, _ := host.Decode[params](result)
 	if t := r.Thread; t.ID != "" && !t.Ephemeral && t.Parent == "" && t.AttachedTo == "" && isPersons(t.Source) {
 		w.follow(c, t.ID, !w.threads[t.ID] && method != "thread/fork")
-		w.threads[t.ID] = true
+		w.threads[t.ID], w.transcripts[t.ID] = true, t.Transcript
 		w.become(t.Status.activity())
 	}
 }

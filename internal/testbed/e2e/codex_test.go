@@ -118,6 +118,14 @@ func TestCodexsActivity(t *testing.T) {
 		l.reads(dev, "mail-behind-a-dialog")
 		l.becomes("dev", "idle")
 
+		l.model.Teach("think", hostlab.Think, "")
+		l.post("test", "dev", "DO think")
+		dev.Sees("DO think")
+		assert.Equal(t, 1, l.Status("dev").Unread, "until the model answers")
+		dev.Press("Escape")
+		l.becomes("dev", "idle")
+		assert.Zero(t, l.Status("dev").Unread, "what the person has stopped does not come again")
+
 		dev.Say("FAIL 400")
 		l.becomes("dev", "failed")
 		l.wakes(dev, 1, "after an error")
