@@ -3,7 +3,8 @@
 package lane_test
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -220,14 +221,18 @@ func (h *history) settle() {
 // pass moves a model cursor to the end, and returns the messages on the way.
 func (h *history) pass(cursor *string) (texts []string) {
 	end := strings.LastIndexByte(h.data, '\n') + 1
-	if json.Valid([]byte(h.data[end:])) {
+	if jsontext.Value(h.data[end:]).IsValid() {
 		h.data += "\n"
 		end = len(h.data)
 	}
 	h.forgetMisfit(cursor)
 	for line := range strings.Lines(h.data[len(*cursor):end]) {
-		m := struct{ Content string }{string([]rune(strings.TrimSpace(line)))}
-		_ = json.Unmarshal([]byte(line), &m)
+		m := struct {
+			Content string `json:"content"`
+		}{string([]rune(strings.TrimSpace(line)))}
+		if jsontext.Value(line).IsValid() {
+			_ = json.Unmarshal([]byte(line), &m)
+		}
 		texts = append(texts, m.Content)
 	}
 	*cursor = h.data[:end]

@@ -28,8 +28,9 @@ type Debt struct {
 	Unheard  bool
 
 	mark
-	rung bool
-	told int // how many of the waiters are to hear of its stall by now
+	rung      bool
+	waitsAfar bool // HolderWaits, as the holder's own machine says
+	told      int  // how many of the waiters are to hear of its stall by now
 }
 
 // ShownID is the id, unless it may be text that the allowlist blocks.
@@ -105,7 +106,8 @@ func (l *ledger) noteHolders(asker *book, s Survey) {
 			f.Awaits = l.lanes()
 		}
 		for _, name := range f.Awaits { // any of which may have been asked just now
-			if l.stale[name] = true; !slices.Contains(holders, name) && (l.book(name).holdsAskOf(asker.name()) || l.book(name).err != nil) {
+			l.stale[name] = l.book(name).At.Offset != store.BoxOf(l.folder, name).Stat().Size
+			if b := l.book(name); !slices.Contains(holders, name) && (b.holdsAskOf(asker.name()) || b.err != nil) {
 				holders = append(holders, name)
 			}
 		}
@@ -144,7 +146,8 @@ func (l *ledger) debts(holders []inbox.Name, matters func(holder inbox.Name, ask
 		own := l.debtsOf(b, matters)
 		for i := range own {
 			for _, a := range answers[own[i].Key] {
-				if a.Holder == name {
+				// If an asker further up cannot be reached, the holder can still answer its own.
+				if a.Holder == name && (!a.Unheard || a.AnswerTo == own[i].Asker()) {
 					own[i].Answered, own[i].AnswerTo, own[i].Unheard = a.Answered, a.AnswerTo, a.Unheard
 				}
 			}
@@ -184,6 +187,19 @@ func (s Survey) Owed(holder inbox.Name) []Debt {
 // Awaited returns the debts to an asker.
 func (s Survey) Awaited(asker inbox.Name) []Debt {
 	return s.Where(func(d *Debt) bool { return d.Asker() == asker })
+}
+
+// Below returns a debt's children, then theirs, and so on.
+func (s Survey) Below(top *Debt) []Debt {
+	found, seen := []Debt{*top}, map[store.Key]bool{top.Key: true}
+	for i := 0; i < len(found); i++ {
+		for _, d := range s.Awaited(found[i].Holder) {
+			if d.Parent == found[i].ID && !seen[d.Key] {
+				found, seen[d.Key] = append(found, d), true
+			}
+		}
+	}
+	return found[1:]
 }
 
 // Where returns the debts that keep says to.

@@ -85,6 +85,8 @@ type item struct {
 	Name      string `json:"name,omitzero"`
 	Arguments string `json:"arguments,omitzero"`
 	Output    string `json:"output,omitzero"`
+	Role      string `json:"role,omitzero"`
+	Content   []item `json:"content,omitzero"`
 }
 
 type ourParams struct {
@@ -157,7 +159,7 @@ func (w *watch) requestFollows() {
 }
 
 func (w *watch) isSent() bool {
-	return w.parcel != nil && (w.parcel.sent || bytes.Contains(host.TailOf(w.transcripts[w.thread], 256<<10), []byte(`"call_`+w.parcel.mark+`"`)))
+	return w.parcel != nil && (w.parcel.sent || bytes.Contains(host.TailOf(w.threads[w.thread], 256<<10), []byte(`"call_`+w.parcel.mark+`"`)))
 }
 
 // drop gives the parcel up. Its mail is unread, and if it waits, only a reminder or a retry brings it again.

@@ -1,0 +1,30 @@
+package codex
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"sidedoor/internal/host"
+)
+
+const instructionsKey = "developer_instructions"
+
+// addRole joins the role to the user's own instructions, which the flag would replace.
+func addRole(c *host.Command) {
+	if c.Role() == "" {
+		return
+	}
+	line := parseLine(c.Args)
+	both := cmp.Or(line.instructions, readConfig(c, line).Instructions) + "\n\n" + c.Role()
+	setting := instructionsKey + "=" + tomlString(strings.TrimSpace(both))
+	c.Args = slices.Insert(c.Args, len(c.Options()), "-c", setting) // the last one counts
+}
+
+// newRole is for a resumed conversation, which keeps its first instructions until it is compacted.
+func newRole(c *host.Command) string {
+	if !c.RoleHasChanged() {
+		return ""
+	}
+	return "The role that you were given before holds no longer.\n" + c.Role()
+}
