@@ -30,9 +30,9 @@ func (l *lab) writeTeam(entries ...string) {
 }
 
 // up starts the team, and returns what is said of it.
-func (l *lab) up(args ...string) string {
+func (l *lab) up() string {
 	l.Helper()
-	return l.shell(append([]string{"up", "-d", "--yes"}, args...)...)
+	return l.shell("up", "-d", "--yes")
 }
 
 func (l *lab) readmesTeam() map[string]hostlab.Tab {
@@ -133,7 +133,7 @@ func TestCopilotComesBack(t *testing.T) {
 }
 
 // comesBack takes a host's words for a new conversation and for the last one, and where it keeps them.
-func comesBack(t *testing.T, host, clear, last, kept string) {
+func comesBack(t *testing.T, host, anew, last, kept string) {
 	inLab(t, func(l *lab) {
 		hears := func(tab hostlab.Tab, text string) hostlab.Request {
 			l.post("ci", tab.Lane, text)
@@ -153,7 +153,7 @@ func comesBack(t *testing.T, host, clear, last, kept string) {
 		l.up()
 		dev := l.hosts.Window("dev").PassDialogs()
 		has(t, hears(dev, "the-first-talk"), `--first-role\n`+awkward+`.\n\"the end\"`)
-		dev.Say(clear)
+		dev.Say(anew)
 		dev.Rests()
 		has(t, hears(dev, "the-second-talk"), "first-role", "the-first-talk")
 
