@@ -8,7 +8,6 @@ package bridge
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -20,7 +19,6 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/errlog"
 	"sidedoor/internal/mailbox"
-	"sidedoor/internal/problem"
 	"sidedoor/internal/store"
 )
 
@@ -34,7 +32,8 @@ type Options struct {
 	Local    []inbox.Name // lanes that live here
 	Remote   []inbox.Name // lanes that live elsewhere
 	Space    Space
-	Replicas int // of a new stream; zero means 3 if JetStream is clustered, else 1
+	Domain   string // of JetStream; empty means that of the server at Access.URL
+	Replicas int    // of a new stream; zero means 3 if NATS allows that, else 1
 	Access   Access
 	Log      zerolog.Logger
 	// StallAfter is how long a local lane's own ask may stall, and still excuse that lane.
@@ -46,8 +45,9 @@ type bridge struct {
 	conn      *nats.Conn
 	js        jetstream.JetStream
 	outboxes  map[inbox.Name]*outbox
-	denials   sync.Map // by subject, what ends the publish that waits on it
-	forbidden sync.Map // by lane, the last other publish for it that NATS refused
+	denials   sync.Map   // by subject, what ends the publish that waits on it
+	forbidden sync.Map   // by lane, the last other publish for it that NATS refused
+	inPieces  sync.Mutex // held while a line goes in pieces, or several could fill the stream with none whole
 	stop      context.CancelCauseFunc
 }
 
@@ -154,40 +154,4 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 	}
 	return ctx.Err() == nil
-}
-
-// errNotClustered is NATS's answer to a wish for replicas that it cannot have.
-var errNotClustered = &jetstream.APIError{ErrorCode: 10074}
-
-// ensureStream returns when the stream was made. It leaves an existing one as its owner has tuned it.
-func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
-	if !b.conn.IsConnected() {
-		return made, errNoNATS
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, err := b.js.Stream(ctx, b.Space.stream())
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		// In a work queue mail stays, however long, until it is acknowledged.
-		config := jetstream.StreamConfig{
-			Name:      b.Space.stream(),
-			Subjects:  []string{b.Space.mail("*", "*")},
-			Retention: jetstream.WorkQueuePolicy,
-			Discard:   jetstream.DiscardNew,
-			Storage:   jetstream.FileStorage,
-			Replicas:  cmp.Or(b.Replicas, 3),
-		}
-		// Only JetStream knows whether it is clustered: a lone leaf node has a cluster name too.
-		if stream, err = b.js.CreateStream(ctx, config); b.Replicas == 0 && errors.Is(err, errNotClustered) {
-			config.Replicas = 1
-			stream, err = b.js.CreateStream(ctx, config)
-		}
-	}
-	if err != nil {
-		return made, problem.New("NATS needs JetStream on (-js), as many servers as --replicas, and a bridge that may make the stream", "stream %s: %w", b.Space.stream(), err)
-	}
-	if stream.CachedInfo().Config.Retention != jetstream.WorkQueuePolicy {
-		b.stop(fmt.Errorf("stream %s is not a work queue, so it is not Sidedoor's; remove it, or choose another --space", b.Space.stream()))
-	}
-	return stream.CachedInfo().Created, nil
 }

@@ -70,7 +70,7 @@ func (b *bridge) connect(ctx context.Context) error {
 	)
 	for waiting := false; ; waiting = true {
 		if b.conn, err = nats.Connect(b.Access.URL, options...); err == nil {
-			b.js, err = jetstream.New(b.conn)
+			b.js, err = jetstream.NewWithAPIPrefix(b.conn, b.apiPrefix())
 			return err
 		}
 		if !unreachable(err) {
@@ -83,6 +83,14 @@ func (b *bridge) connect(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// apiPrefix begins each request to JetStream. Only one with a domain crosses a leaf node's link.
+func (b *bridge) apiPrefix() string {
+	if b.Domain == "" {
+		return jetstream.DefaultAPIPrefix
+	}
+	return "$JS." + b.Domain + ".API."
 }
 
 // unreachable tells a server that is down from one that will never have us.

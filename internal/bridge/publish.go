@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"sidedoor/inbox"
+	"sidedoor/internal/problem"
 	"sidedoor/internal/store"
 )
 
@@ -57,7 +58,10 @@ func (b *bridge) publish(ctx context.Context, to inbox.Name, bundles map[string]
 	for from, bun := range bundles {
 		sending.Go(func() {
 			subject := b.Space.mail(token(from), token(string(to)))
-			if err := b.send(ctx, subject, bun); err != nil {
+			if err := b.send(ctx, subject, bun); hasCode(err, codeNotStored, codeAccountFull, codeServerFull) {
+				bun.err = problem.New("start the bridge of each lane that has mail waiting, or raise that limit in NATS; the mail is kept here, and goes on by itself",
+					"stream %s has no room: %w", b.Space.stream(), err)
+			} else if err != nil {
 				bun.err = fmt.Errorf("cannot publish to %s: %w", subject, err)
 			}
 		})
@@ -75,17 +79,28 @@ func (b *bridge) send(ctx context.Context, subject string, bun *bundle) error {
 
 	for limit := b.payloadLimit(); len(bun.lines) > 0; {
 		messages, n := nextMessages(bun.lines, limit)
-		for _, msg := range messages {
-			msg.Subject = subject
-			// A slow link needs time for a large message: allow 10 KB a second.
-			limited, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(len(msg.Data))*100*time.Microsecond)
-			_, err := b.js.PublishMsg(limited, msg)
-			cancel()
-			if err != nil {
-				return cmp.Or(context.Cause(ctx), err)
-			}
+		if err := b.sendMessages(ctx, subject, messages); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		bun.last, bun.lines = bun.lines[n-1].via, bun.lines[n:]
+	}
+	return nil
+}
+
+func (b *bridge) sendMessages(ctx context.Context, subject string, messages []*nats.Msg) error {
+	if len(messages) > 1 {
+		b.inPieces.Lock()
+		defer b.inPieces.Unlock()
+	}
+	for _, msg := range messages {
+		msg.Subject = subject
+		// A slow link needs time for a large message: allow 10 KB a second.
+		limited, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(len(msg.Data))*100*time.Microsecond)
+		_, err := b.js.PublishMsg(limited, msg)
+		cancel()
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

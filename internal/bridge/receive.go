@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,8 @@ type receiver struct {
 	partials map[string]*partial // by subject and source
 }
 
-// A partial is a line of which some pieces have come. They stay in the stream until it is stored.
+// A partial is a line of which some pieces have come. They stay in the stream until it
+// is stored, or until no more come.
 type partial struct {
 	via  stamp
 	data []byte
@@ -69,11 +71,22 @@ func (r *receiver) receive(ctx context.Context) (err error) {
 		switch {
 		case time.Since(start) > time.Second:
 			window = minWindow
+			if r.next == first {
+				r.releasePieces()
+			}
 		case window < maxWindow: // a message that is larger than the window ends a pull at once too
 			window *= 2
 		case r.next == first:
 			return fmt.Errorf("the next message in stream %s is over 16 MiB, so no bridge sent it; remove it", r.Space.stream())
 		}
+	}
+}
+
+// releasePieces lets the stream drop the pieces of unfinished lines, which may be what
+// leaves no room for the rest. If they are then lost here, the sender sends them again.
+func (r *receiver) releasePieces() {
+	for _, p := range r.partials {
+		p.msgs = slices.DeleteFunc(p.msgs, func(msg *nats.Msg) bool { return msg.Ack() == nil })
 	}
 }
 
@@ -94,13 +107,17 @@ func (r *receiver) prepareConsumer(ctx context.Context) error {
 		missing = err == nil
 	}
 	if missing {
-		consumer, err = r.js.CreateConsumer(ctx, stream, jetstream.ConsumerConfig{
+		config := jetstream.ConsumerConfig{
 			Durable:       name,
 			FilterSubject: r.Space.mail("*", name),
 			AckPolicy:     jetstream.AckExplicitPolicy,
 			AckWait:       ackWait,
 			MaxAckPending: maxUnacked,
-		})
+		}
+		if consumer, err = r.js.CreateConsumer(ctx, stream, config); hasCode(err, codeTooManyUnacked) {
+			config.MaxAckPending = 0 // for NATS to choose, within its limit
+			consumer, err = r.js.CreateConsumer(ctx, stream, config)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("consumer %s: %w", name, err)
@@ -119,7 +136,7 @@ func (r *receiver) consumerName() string { return token(string(r.arrivals.box.La
 // have a fixed size, and give up on a message that is still on its way.
 func (r *receiver) pull(ctx context.Context, sub *nats.Subscription, window int) error {
 	request := fmt.Appendf(nil, `{"batch":1000000,"max_bytes":%d,"expires":%d}`, window, pullTime)
-	if err := r.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+r.Space.stream()+"."+r.consumerName(), sub.Subject, request); err != nil {
+	if err := r.conn.PublishRequest(r.apiPrefix()+"CONSUMER.MSG.NEXT."+r.Space.stream()+"."+r.consumerName(), sub.Subject, request); err != nil {
 		return err
 	}
 	var msgs []*nats.Msg

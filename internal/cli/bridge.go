@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +54,9 @@ Only the inboxes of the --remote lanes ever leave this machine.`,
 			if i := slices.IndexFunc(o.Local, func(name inbox.Name) bool { return slices.Contains(o.Remote, name) }); i >= 0 {
 				return usagef("lane %s cannot live both here and elsewhere; take it out of --lanes or --remote", o.Local[i])
 			}
+			if strings.ContainsAny(o.Domain, ".*> \t\r\n") {
+				return usagef("--js-domain %q is no domain; give the name in the server's jetstream { domain: NAME }, with no dot, space, * or >", o.Domain)
+			}
 			o.Space = bridge.Space(space)
 			return g.daemon(func(d daemon) error {
 				o.Folder, o.Log, o.StallAfter = d.settings.Folder, d.settings.Log, d.settings.StallAfter
@@ -65,7 +69,8 @@ Only the inboxes of the --remote lanes ever leave this machine.`,
 	flags.StringArrayVar(&local, "lanes", nil, "the `lanes` that live on this machine")
 	flags.StringArrayVar(&remote, "remote", nil, "the `lanes` that live on others")
 	flags.Var(&space, "space", "keeps these lanes apart from others on one NATS")
-	flags.IntVar(&o.Replicas, "replicas", 0, "copies of a new stream (default 3 in a cluster, else 1)")
+	flags.StringVar(&o.Domain, "js-domain", "", "the JetStream `domain` that holds the mail, if it is across a leaf node's link")
+	flags.IntVar(&o.Replicas, "replicas", 0, "copies of a new stream (default 3 if NATS allows that, else 1)")
 	for _, a := range access {
 		flags.StringVar(a.value, a.flag, "", a.usage+" (default $"+a.variable+")")
 	}

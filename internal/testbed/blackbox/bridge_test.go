@@ -262,7 +262,7 @@ func TestMailCrossesOnceAndInOrderThroughKillsAndLostStores(t *testing.T) {
 
 func TestMailCrossesOnceAndInOrderWhenAClusterLosesItsLeader(t *testing.T) {
 	laptop, box := machines(t)
-	nodes, urls := newCluster(laptop)
+	nodes, urls := newCluster(laptop, "")
 	left, right := newBridge(laptop, urls, "dev", "test").start(), newBridge(box, urls, "test", "dev").start()
 	left.await()
 	right.await()

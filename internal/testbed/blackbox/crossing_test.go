@@ -277,8 +277,7 @@ func TestASenderThatNATSHoldsUpHoldsUpNoOther(t *testing.T) {
 	assert.Equal(t, []string{"free", "free too"}, box.Read("test"))
 	shows(laptop, "waiting", "read", "waiting", "read")
 
-	config := filepath.Join(server.dir, "nats.conf")
-	laptop.Write(config, strings.Replace(laptop.Text(config), "not-yet", "dev", 1))
+	server.edit("not-yet", "dev")
 	require.NoError(t, server.Process.Process.Signal(syscall.SIGHUP))
 	holds(box, "test", "held too")
 	assert.Equal(t, []string{"held", "held too"}, box.Read("test"))

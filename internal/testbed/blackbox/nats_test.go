@@ -84,13 +84,21 @@ func newNATS(w lanetest.World, more string) (s *service, url string) {
 	}}, "nats://" + address
 }
 
+// edit changes the configuration of a server, for its next start or SIGHUP.
+func (s *service) edit(old, with string) *service {
+	config := filepath.Join(s.dir, "nats.conf")
+	require.Contains(s.w, s.w.Text(config), old)
+	s.w.Write(config, strings.Replace(s.w.Text(config), old, with, 1))
+	return s
+}
+
 // newCluster starts three servers, named by their index.
-func newCluster(w lanetest.World) (nodes []*service, urls string) {
+func newCluster(w lanetest.World, more string) (nodes []*service, urls string) {
 	routes := []string{freeAddress(w), freeAddress(w), freeAddress(w)}
 	var all []string
 	for i, route := range routes {
-		node, url := newNATS(w, fmt.Sprintf("server_name: \"%d\"\ncluster { name: test, listen: %q, routes: [\"nats://%s\"] }",
-			i, route, strings.Join(routes, `", "nats://`)))
+		node, url := newNATS(w, fmt.Sprintf("server_name: \"%d\"\ncluster { name: test, listen: %q, routes: [\"nats://%s\"] }\n%s",
+			i, route, strings.Join(routes, `", "nats://`), more))
 		nodes, all = append(nodes, node.start()), append(all, url)
 	}
 	return nodes, strings.Join(all, ",")
