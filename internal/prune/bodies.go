@@ -1,6 +1,7 @@
 package prune
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -51,7 +52,7 @@ func spentBodies(files store.Files, bodies []store.Body) (spent []spentBody, err
 	for _, body := range bodies {
 		// A body with no message may be one whose message is just being stored.
 		if m := messages[body.ID]; m.found && !m.unread {
-			spent = append(spent, spentBody{body, slices.MinFunc([]time.Time{m.sent, body.Modified}, time.Time.Compare)})
+			spent = append(spent, spentBody{body, slices.MinFunc([]time.Time{cmp.Or(m.sent, body.Modified), body.Modified}, time.Time.Compare)})
 		} else if !m.found && time.Since(body.Modified) >= leftoverAge {
 			spent = append(spent, spentBody{body, body.Modified})
 		}
