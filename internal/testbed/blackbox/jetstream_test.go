@@ -171,6 +171,23 @@ func TestAFullStreamHoldsMailUpAndLosesNone(t *testing.T) {
 	}
 }
 
+func TestLongLinesToManyLanesShareASmallStream(t *testing.T) {
+	laptop, box := machines(t)
+	server, url := newNATS(laptop, account("max_bytes_required: true, disk_max_stream_bytes: 2MB"))
+	server.start().await()
+	const lanes = "a,b,c,d,e,f,g,h"
+	long := strings.Repeat("x", 900_000)
+	for name := range strings.SplitSeq(lanes, ",") {
+		laptop.Append(name, line("arch", long))
+	}
+	newBridge(box, url, lanes, "arch").start().await()
+	newBridge(laptop, url, "arch", lanes).start()
+	for name := range strings.SplitSeq(lanes, ",") {
+		holds(box, name, long)
+		assert.Len(t, box.Read(name), 1)
+	}
+}
+
 // A sender that finds the stream full in the middle of a line leaves such pieces.
 func TestPiecesOfUnfinishedLinesDoNotKeepAStreamFull(t *testing.T) {
 	p := newPair(t, account("max_bytes_required: true, disk_max_stream_bytes: 2MB"))
