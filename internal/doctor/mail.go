@@ -80,11 +80,12 @@ func (c *checkup) whyUnread(status mailbox.Status) error {
 	name, unread := string(status.Lane), status.Unread
 	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
 	start := "start it with " + c.command("run", name) + ", or " + peek
-	if status.Lane == mailbox.Webhook {
+	switch {
+	case status.Lane == mailbox.Webhook:
 		start = "the webhook only sends, so " + peek + ", and run " + c.command("forget", name, "--force")
-	} else if status.Card != nil {
+	case status.Card != nil:
 		start = "start it with " + store.BoxOf(c.folder, status.Lane).Restart() + ", or " + peek
-	} else if status.State != mailbox.Unknown {
+	case status.State != mailbox.Unknown:
 		start = "start whatever reads it, or " + peek
 	}
 	switch stale := unread.Wakes() && time.Since(unread.Oldest) > mailbox.LongUnread; {
