@@ -150,3 +150,11 @@ func (a *appServer) runTerminal(c *host.Command, line commandLine, tell func(str
 	}
 	return code, err
 }
+
+// newRole is for a resumed conversation, which keeps its first instructions until it is compacted.
+func newRole(c *host.Command) string {
+	if !c.RoleHasChanged() {
+		return ""
+	}
+	return "The role that you were given before holds no longer.\n" + c.Role()
+}

@@ -20,11 +20,3 @@ func addRole(c *host.Command) {
 	setting := instructionsKey + "=" + tomlString(strings.TrimSpace(both))
 	c.Args = slices.Insert(c.Args, len(c.Options()), "-c", setting) // the last one counts
 }
-
-// newRole is for a resumed conversation, which keeps its first instructions until it is compacted.
-func newRole(c *host.Command) string {
-	if !c.RoleHasChanged() {
-		return ""
-	}
-	return "The role that you were given before holds no longer.\n" + c.Role()
-}
