@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/launch"
@@ -80,26 +81,25 @@ type pane struct {
 	id   string
 	pid  int
 	dead bool
-	exit string // empty after a signal
 }
 
 // panes returns those of the session's lanes, and how to address the session, or "" if there is none.
 func (s Session) panes() (panes map[inbox.Name]pane, target string) {
 	panes = map[inbox.Name]pane{}
 	// It fails if there is no server, and anything else shows at the next command.
-	out, _ := tmux("", "list-panes", "-a", "-F", "#{session_id},#{pane_id},#{pane_pid},#{pane_dead},#{pane_dead_status},#{@sidedoor},#{session_name}")
+	out, _ := tmux("", "list-panes", "-a", "-F", "#{session_id},#{pane_id},#{pane_pid},#{pane_dead},#{@sidedoor},#{session_name}")
 	for line := range strings.Lines(out) {
-		fields := strings.SplitN(strings.TrimSpace(line), ",", 7)
-		if len(fields) < 7 {
+		fields := strings.SplitN(strings.TrimSpace(line), ",", 6)
+		if len(fields) < 6 {
 			continue
 		}
-		escaped, ours := strings.CutPrefix(fields[5], s.id)
-		if fields[6] == s.Name || ours && target == "" { // the person may have renamed it
+		escaped, ours := strings.CutPrefix(fields[4], s.id)
+		if fields[5] == s.Name || ours && target == "" { // the person may have renamed it
 			target = "$" + strings.TrimLeft(fields[0], `\$`)
 		}
 		if name, _ := url.QueryUnescape(escaped); ours {
 			pid, _ := strconv.Atoi(fields[2])
-			panes[inbox.Name(name)] = pane{fields[1], pid, fields[3] == "1", fields[4]}
+			panes[inbox.Name(name)] = pane{fields[1], pid, fields[3] == "1"}
 		}
 	}
 	return panes, target
@@ -153,6 +153,17 @@ func (s Session) start(to *script, target, pane string, lane inbox.Name, command
 		to.add("set-option", "-p", "-t", pane, option[0], option[1])
 	}
 	to.add("rename-window", "-t", pane, "#{@sidedoor_lane}")
+}
+
+// exit returns the code or the signal with which a dead pane's program has ended.
+// tmux can miss a child's end until another ends, so it is given one.
+func (p pane) exit() (code string) {
+	within(time.Second, func() bool {
+		out, _ := tmux("", "run-shell", "true", ";", "display-message", "-p", "-t", p.id, "#{?pane_dead_signal,signal #{pane_dead_signal},#{pane_dead_status}}")
+		code = strings.TrimSpace(out)
+		return code != ""
+	})
+	return cmp.Or(code, "a signal") // tmux 3.2 names none
 }
 
 // lastWords returns the last lines that a pane's program has written.

@@ -1,7 +1,6 @@
 package team
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -187,11 +186,12 @@ func settle(box store.Box, p pane, before, start time.Time) Outcome {
 	switch {
 	case p.id == "":
 		o.Result, o.Note = Failed, "its window is gone"
-	case p.dead && p.exit == "0":
-		o.Result, o.LastWords = Ended, p.lastWords()
-	case p.dead && (p.exit != "" || time.Since(start) > time.Second): // tmux learns the code a little later
-		o.Result, o.Note, o.LastWords = Failed, "its program has ended, with "+cmp.Or(p.exit, "a signal"), p.lastWords()
 	case p.dead:
+		o.Result = Ended
+		if code := p.exit(); code != "0" {
+			o.Result, o.Note = Failed, "its program has ended, with "+code
+		}
+		o.LastWords = p.lastWords()
 	case launched && launch.Resumed && box.Live():
 		o.Result = Resumed
 	case launched && (box.Live() || !launch.Wired && time.Since(launch.At) > grace):

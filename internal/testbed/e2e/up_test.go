@@ -143,3 +143,14 @@ func TestUpLeavesThePersonsTmuxAloneAndKeepsTextText(t *testing.T) {
 		assert.Equal(t, options, l.tmux("show", "-g", ";", "show", "-gw", ";", "show", "-t", "mine", ";", "show-environment", "-g"))
 	})
 }
+
+func TestUpTellsHowAProgramHasEnded(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		// As hosts, they are waited for.
+		const asHost = "host = 'qwen'\n"
+		l.writeTeam(entry("done", "true", "")+asHost, entry("killed", "sh -c 'kill -9 $$'", "")+asHost)
+		for range 20 { // tmux misses an end only now and then
+			assert.Regexp(t, `(?s)^done: ended\n.*killed: failed \(its program has ended, with (a )?signal`, l.in(l.hosts.Project, "up", "--yes"))
+		}
+	})
+}
