@@ -59,8 +59,8 @@ A lane's keys are run (claude if left out), role, dir, allow and host.`,
 				first := slices.IndexFunc(outcomes, func(o team.Outcome) bool { return o.Result == team.NeedsYou })
 				return session.Attach(outcomes[max(first, 0)].Lane)
 			}
-			if session.Exists() {
-				warn("to see the lanes, run: tmux attach -t " + session.Name)
+			if command := session.AttachCommand(); command != "" {
+				warn("to see the lanes, run: " + command)
 			}
 			return err
 		},

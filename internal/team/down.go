@@ -37,7 +37,7 @@ func Down(folder inbox.Folder, names []inbox.Name) (outcomes []Outcome, err erro
 	}
 	var commands script
 	for _, name := range names {
-		o, box := Outcome{Lane: name, Result: Ended}, store.BoxOf(s.Folder, name)
+		o, box := Outcome{Lane: name, Result: Ended}, store.BoxOf(s.folder, name)
 		switch p, ours := panes[name]; {
 		case ours:
 			if commands.add("kill-pane", "-t", p.id); !awaitFree(box) {

@@ -15,13 +15,14 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/launch"
+	"sidedoor/sanitize"
 )
 
 // A Session is the tmux session of a folder's lanes, on the person's usual server.
 // It need not exist. Only it and its panes get any option.
 type Session struct {
-	Name   string
-	Folder inbox.Folder
+	name   string // unless the person has renamed it
+	folder inbox.Folder
 	id     string // of the folder
 }
 
@@ -78,51 +79,55 @@ func tmux(stdin string, args ...string) (string, error) {
 
 // A pane is one that up has started a lane in.
 type pane struct {
-	id   string
-	pid  int
-	dead bool
+	id     string
+	pid    int
+	dead   bool
+	atHome bool // in the team's session
 }
 
-// panes returns those of the session's lanes, and how to address the session, or "" if there is none.
-func (s Session) panes() (panes map[inbox.Name]pane, target string) {
+// panes returns those of the lanes, wherever the person has moved them, and the
+// session's present name, or "" if there is none.
+func (s Session) panes() (panes map[inbox.Name]pane, name string) {
 	panes = map[inbox.Name]pane{}
 	// It fails if there is no server, and anything else shows at the next command.
-	out, _ := tmux("", "list-panes", "-a", "-F", "#{session_id},#{pane_id},#{pane_pid},#{pane_dead},#{@sidedoor},#{session_name}")
+	out, _ := tmux("", "list-panes", "-a", "-F", "#{pane_id},#{pane_pid},#{pane_dead},#{@sidedoor},#{@sidedoor_folder},#{session_name}")
 	for line := range strings.Lines(out) {
-		fields := strings.SplitN(strings.TrimSpace(line), ",", 6)
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ",", 6)
 		if len(fields) < 6 {
 			continue
 		}
-		escaped, ours := strings.CutPrefix(fields[4], s.id)
-		if fields[5] == s.Name || ours && target == "" { // the person may have renamed it
-			target = "$" + strings.TrimLeft(fields[0], `\$`)
+		atHome := fields[4] == s.id || fields[5] == s.name
+		if atHome {
+			name = fields[5]
 		}
-		if name, _ := url.QueryUnescape(escaped); ours {
-			pid, _ := strconv.Atoi(fields[2])
-			panes[inbox.Name(name)] = pane{fields[1], pid, fields[3] == "1"}
+		if escaped, ours := strings.CutPrefix(fields[3], s.id); ours {
+			lane, _ := url.QueryUnescape(escaped)
+			pid, _ := strconv.Atoi(fields[1])
+			// A window is listed once for each session that shows it.
+			panes[inbox.Name(lane)] = pane{fields[0], pid, fields[2] == "1", atHome || panes[inbox.Name(lane)].atHome}
 		}
 	}
-	return panes, target
+	return panes, name
 }
 
-// Exists reports whether tmux has the session.
-func (s Session) Exists() bool {
-	_, target := s.panes()
-	return target != ""
+// AttachCommand returns the command that shows the session, or "" if there is none.
+func (s Session) AttachCommand() string {
+	if _, name := s.panes(); name != "" {
+		return sanitize.Command("tmux", "attach", "-t", name)
+	}
+	return ""
 }
 
-// open adds the commands that make the session, with a spare pane, and returns how to address it.
-func (s Session) open(to *script, countAlerts string) (target string) {
-	target = "=" + s.Name
-	to.add("new-session", "-d", "-s", s.Name, "-x", "160", "-y", "48", "sleep", "60")
+// open adds the commands that make the session, with a spare pane.
+func (s Session) open(to *script, countAlerts string) {
+	to.add("new-session", "-d", "-s", s.name, "-x", "160", "-y", "48", "sleep", "60")
 	// tmux expands an option's value no further, so any path is safe in one.
 	for _, option := range [][2]string{
-		{"destroy-unattached", "off"}, {"status-left-length", "32"}, {"status-interval", "2"},
+		{"destroy-unattached", "off"}, {"@sidedoor_folder", s.id}, {"status-left-length", "32"}, {"status-interval", "2"},
 		{"@sidedoor_alerts", countAlerts}, {"status-right", "alerts: #(#{@sidedoor_alerts}) "},
 	} {
-		to.add("set-option", "-t", target+":", option[0], option[1])
+		to.add("set-option", "-t", "="+s.name+":", option[0], option[1])
 	}
-	return target
 }
 
 // shareEnv gives the lanes this process's environment, where tmux would give them its server's.
@@ -144,7 +149,7 @@ func shareEnv(to *script, target string) {
 // start adds the commands that run a lane in a pane or, given none, in a new window.
 func (s Session) start(to *script, target, pane string, lane inbox.Name, command []string) {
 	if pane == "" {
-		pane = target + ":{end}"
+		pane = target + "{end}"
 		to.add(slices.Concat([]string{"new-window", "-d", "-a", "-t", pane, "-c", "#{@sidedoor_dir}", "--"}, command)...)
 	} else {
 		to.add(slices.Concat([]string{"respawn-pane", "-k", "-t", pane, "-c", "#{@sidedoor_dir}", "--"}, command)...)
@@ -177,18 +182,18 @@ func (p pane) lastWords() []string {
 
 // Attach shows the session on this terminal, at a lane's window, until the person detaches.
 func (s Session) Attach(lane inbox.Name) error {
-	panes, target := s.panes()
-	if target == "" {
+	panes, name := s.panes()
+	if name == "" {
 		return nil
 	}
 	verb := "attach-session"
 	if os.Getenv("TMUX") != "" {
 		verb = "switch-client"
 	}
-	cmd := exec.Command("tmux", verb, "-t", cmp.Or(panes[lane].id, target))
+	cmd := exec.Command("tmux", verb, "-t", cmp.Or(panes[lane].id, "="+name))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("the lanes run, but tmux cannot show them here (%w); run 'tmux attach -t %s' in a terminal", err, s.Name)
+		return fmt.Errorf("the lanes run, but tmux cannot show them here (%w); run this in a terminal: %s", err, s.AttachCommand())
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,7 @@ func Up(f *File, entries []Entry, settings lane.Settings, fresh bool) ([]Outcome
 		panes, _ := s.panes()
 		for i, o := range outcomes {
 			if isOpen(o) {
-				outcomes[i] = settle(store.BoxOf(s.Folder, o.Lane), panes[o.Lane], before[o.Lane], start)
+				outcomes[i] = settle(store.BoxOf(s.folder, o.Lane), panes[o.Lane], before[o.Lane], start)
 			}
 		}
 	}
@@ -91,27 +92,34 @@ func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fres
 	}
 	defer unlock()
 	var commands script
-	panes, target := s.panes()
+	panes, name := s.panes()
+	target := "=" + cmp.Or(name, s.name) + ":"
 	before = map[inbox.Name]time.Time{}
 	for _, e := range entries {
-		box, p := store.BoxOf(s.Folder, e.Name), panes[e.Name]
+		box, p := store.BoxOf(s.folder, e.Name), panes[e.Name]
 		last, _ := box.Launch().Load()
 		if p.id != "" && !p.dead || isTaken(box) && (p.id == "" || !awaitFree(box)) {
 			outcomes = append(outcomes, running(box, e, last, p))
 			continue
 		}
+		place := "" // a new window
 		if commands.Len() == 0 {
-			isNew := target == ""
+			isNew := name == ""
 			if isNew {
-				target = s.open(&commands, countAlerts(wiring.Program, settings))
-				p.id = target + ":"
+				s.open(&commands, countAlerts(wiring.Program, settings))
+				place = target
 			}
 			if isNew || os.Getenv(host.EnvLaunch) == "" { // an agent's environment holds its own lane's wiring
 				shareEnv(&commands, target)
 			}
-			commands.add("set-option", "-t", target+":", "@sidedoor_dir", f.Dir())
+			commands.add("set-option", "-t", target, "@sidedoor_dir", f.Dir())
 		}
-		s.start(&commands, target, p.id, e.Name, slices.Concat([]string{wiring.Program}, RunWords(e.Name, fresh), []string{"--dir", string(s.Folder)}))
+		if p.atHome {
+			place = target + "." + p.id
+		} else if p.id != "" { // a session of the person's has another environment
+			commands.add("kill-pane", "-t", p.id)
+		}
+		s.start(&commands, target, place, e.Name, slices.Concat([]string{wiring.Program}, RunWords(e.Name, fresh), []string{"--dir", string(s.folder)}))
 		outcomes, before[e.Name] = append(outcomes, Outcome{Lane: e.Name}), last.At
 	}
 	if commands.Len() > 0 {
@@ -126,7 +134,7 @@ func countAlerts(program string, s lane.Settings) string {
 
 // lock keeps any other up or down on this folder waiting.
 func (s Session) lock() (unlock func(), err error) {
-	folder, err := os.Open(string(s.Folder))
+	folder, err := os.Open(string(s.folder))
 	if err != nil {
 		return nil, disk.Explain(err)
 	}
@@ -136,7 +144,7 @@ func (s Session) lock() (unlock func(), err error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot lock %s (%w); let any other up or down end, and try again", s.Folder, err), folder.Close())
+		return nil, errors.Join(fmt.Errorf("cannot lock %s (%w); let any other up or down end, and try again", s.folder, err), folder.Close())
 	}
 	return (&disk.Lock{File: folder}).Release, nil
 }

@@ -154,3 +154,21 @@ func TestUpTellsHowAProgramHasEnded(t *testing.T) {
 		}
 	})
 }
+
+func TestThePersonCanRenameAndMoveWhatUpHasMade(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""))
+		l.up()
+		l.tmux("rename-session", "our work", ";", "new-session", "-d", "-s", "mine", "-n", "own", "sleep 600", ";", "move-window", "-s", "our work:arch", "-t", "mine:")
+		assert.Contains(t, l.in(l.hosts.Project, "up"), "tmux attach -t 'our work'\n")
+
+		options := l.tmux("show", "-t", "mine", ";", "show-environment", "-t", "mine")
+		l.shell("down", "dev")
+		assert.Equal(t, "arch: already running\ndev: started", l.up())
+		l.tmux("new-session", "-d", "-s", "view", "-t", "my_R_D", ";", "send-keys", "-t", "mine:arch", "C-d", ";", "send-keys", "-t", "view:dev", "C-d")
+		l.Until("both have ended", func() bool { return strings.Count(l.tmux("list-panes", "-a", "-F", "#{pane_dead}"), "1") == 3 })
+		assert.Equal(t, "arch: started\ndev: started", l.up())
+		assert.Equal(t, "own\ndev\narch\ndev\narch", l.windows())
+		assert.Equal(t, options, l.tmux("show", "-t", "mine", ";", "show-environment", "-t", "mine"))
+	})
+}
