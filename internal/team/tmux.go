@@ -125,6 +125,7 @@ func (s Session) open(to *script, countAlerts string) {
 	for _, option := range [][2]string{
 		{"destroy-unattached", "off"}, {"@sidedoor_folder", s.id}, {"status-left-length", "32"}, {"status-interval", "2"},
 		{"@sidedoor_alerts", countAlerts}, {"status-right", "alerts: #(#{@sidedoor_alerts}) "},
+		{"after-new-window", ""}, // a hook that splits it would have start mark the wrong pane
 	} {
 		to.add("set-option", "-t", "="+s.name+":", option[0], option[1])
 	}

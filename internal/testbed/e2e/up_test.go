@@ -172,3 +172,12 @@ func TestThePersonCanRenameAndMoveWhatUpHasMade(t *testing.T) {
 		assert.Equal(t, options, l.tmux("show", "-t", "mine", ";", "show-environment", "-t", "mine"))
 	})
 }
+
+func TestAHookThatSplitsEachWindowLosesNoLane(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.Write(filepath.Join(l.hosts.Home, ".tmux.conf"), "set-hook -g after-new-window split-window\n")
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""))
+		l.up()
+		assert.Equal(t, "arch: ended\ndev: ended", l.shell("down"))
+	})
+}
