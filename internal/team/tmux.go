@@ -71,8 +71,8 @@ func tmux(stdin string, args ...string) (string, error) {
 	cmd := exec.Command("tmux", append([]string{"-u"}, args...)...)
 	cmd.Env, cmd.Stdin = launch.PersonsEnv(), strings.NewReader(stdin) // a new server keeps it
 	out, err := cmd.CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("tmux fails: %s; Sidedoor needs version 3.2 or later", cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+	if err != nil || strings.HasPrefix(string(out), "error creating ") { // with no socket, it still exits 0
+		return "", fmt.Errorf("tmux fails: %s; see that 'tmux new' works here, with version 3.2 or later", cmp.Or(strings.TrimSpace(string(out)), fmt.Sprint(err)))
 	}
 	return string(out), nil
 }

@@ -193,7 +193,7 @@ func settle(box store.Box, p pane, before, start time.Time) Outcome {
 	launched := !launch.At.Equal(before) && !starting
 	switch {
 	case p.id == "":
-		o.Result, o.Note = Failed, "its window is gone"
+		o.Result, o.Note = Failed, "its window is gone; unless you have closed it, look for exit-unattached or a hook in your tmux configuration"
 	case p.dead:
 		o.Result = Ended
 		if code := p.exit(); code != "0" {

@@ -181,3 +181,12 @@ func TestAHookThatSplitsEachWindowLosesNoLane(t *testing.T) {
 		assert.Equal(t, "arch: ended\ndev: ended", l.shell("down"))
 	})
 }
+
+func TestUpSaysWhyTmuxKeepsNoLane(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("dev", "qwen", ""))
+		assert.Regexp(t, "tmux fails: .*/gone/socket", run(t, l.hosts.Project, "sh", "-c", `! TMUX="$HOME/gone/socket,1,0" sidedoor up --yes 2>&1`))
+		l.Write(filepath.Join(l.hosts.Home, ".tmux.conf"), "set -g exit-unattached on\n")
+		assert.Regexp(t, "^dev: failed .*exit-unattached", l.in(l.hosts.Project, "up"))
+	})
+}
