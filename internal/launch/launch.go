@@ -109,18 +109,19 @@ func Prepare(l *lane.Lane, r Request) (*host.Command, error) {
 	return c, nil
 }
 
-// reserve keeps other launches out until a wired host is ready, and settles the allowlist.
+// reserve keeps other launches out until a wired host is ready, or for as long as an
+// entry's other program runs. It also settles the allowlist.
 func reserve(c *host.Command, w *host.Wiring, isShell, isWired bool) (err error) {
 	l := c.Lane
 	_, taken := l.Box().Starting()
-	if isWired && !l.Box().Live() {
+	if (isWired || isShell && c.Launch.Team != "") && !l.Box().Live() {
 		if c.Starting, err = l.Box().BeginStart(); err != nil {
 			return err
 		}
 		taken = c.Starting == nil
 	}
 	if taken {
-		return fmt.Errorf("lane %s is already live in %s, though its host is not ready; look at its tab, or choose another name", l.Name, l.Folder)
+		return fmt.Errorf("lane %s is already live in %s, or on its way; look at its tab, or choose another name", l.Name, l.Folder)
 	}
 	card, err := l.Reserve(isShell)
 	if !l.Allow.Given() && card.Allow.Given() {

@@ -40,7 +40,9 @@ func StateOf(box store.Box, card *store.Card) (State, store.Presence) {
 	}
 	if card != nil && (!live || p.Remedy == store.Dialog) {
 		if since, starting := box.Starting(); starting && time.Since(since) > StartTime {
-			return Live, store.Presence{Activity: store.NeedsYou, Since: since}
+			if launch, err := box.Launch().Load(); launch.Wired || err != nil { // any other program is never ready
+				return Live, store.Presence{Activity: store.NeedsYou, Since: since}
+			}
 		}
 	}
 	switch {

@@ -190,7 +190,7 @@ func settle(box store.Box, p pane, before, start time.Time) Outcome {
 	o := Outcome{Lane: box.Lane}
 	launch, _ := box.Launch().Load()
 	_, starting := box.Starting()
-	launched := !launch.At.Equal(before) && !starting
+	launched := !launch.At.Equal(before) && (!starting || !launch.Wired)
 	switch {
 	case p.id == "":
 		o.Result, o.Note = Failed, "its window is gone; unless you have closed it, look for exit-unattached or a hook in your tmux configuration"

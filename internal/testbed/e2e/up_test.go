@@ -190,3 +190,14 @@ func TestUpSaysWhyTmuxKeepsNoLane(t *testing.T) {
 		assert.Regexp(t, "^dev: failed .*exit-unattached", l.in(l.hosts.Project, "up"))
 	})
 }
+
+func TestAProgramThatIsNoHostIsNotDoubled(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("ci", "sh -c 'echo watching; sleep 600'", ""))
+		l.hosts.Start("by-hand", l.hosts.Sidedoor, "run", "ci", "--yes").Shows("watching")
+		run(t, l.Dir, "sh", "-c", "touch -c -t 202001010000 $(find . -name '*start-lock')")
+		assert.Equal(t, "ci: already running (outside this tmux session)", l.up())
+		assert.Contains(t, l.in(l.hosts.Project, "run", "ci"), "already live")
+		assert.Empty(t, l.Status("ci").Activity)
+	})
+}
