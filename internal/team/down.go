@@ -23,29 +23,33 @@ func Down(folder inbox.Folder, names []inbox.Name) (outcomes []Outcome, err erro
 		names = slices.Sorted(maps.Keys(panes))
 	}
 	// tmux closes a pane without waiting for its program, so that is ended first.
+	now := panes
+	lingers := func(name inbox.Name) bool {
+		return panes[name].runs() && (now[name].runs() || isTaken(store.BoxOf(folder, name)))
+	}
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGKILL} {
-		now, _ := s.panes()
 		for _, name := range names {
-			if p := now[name]; p.pid > 1 && !p.dead {
-				p.signal(signal)
+			if lingers(name) {
+				panes[name].signal(signal)
 			}
 		}
 		within(3*time.Second, func() bool {
 			now, _ = s.panes()
-			return !slices.ContainsFunc(names, func(name inbox.Name) bool { return now[name].id != "" && !now[name].dead })
+			return !slices.ContainsFunc(names, lingers)
 		})
 	}
 	var commands script
 	for _, name := range names {
-		o, box := Outcome{Lane: name, Result: Ended}, store.BoxOf(s.folder, name)
-		switch p, ours := panes[name]; {
-		case ours:
-			if commands.add("kill-pane", "-t", p.id); !awaitFree(box) {
-				o.Result, o.Note = Failed, "another process still holds the lane; 'sidedoor lanes --json' has its pid"
-			}
-		case isTaken(box):
+		o, box := Outcome{Lane: name, Result: Ended}, store.BoxOf(folder, name)
+		if id := now[name].id; id != "" {
+			commands.add("kill-pane", "-t", id)
+		}
+		switch p := panes[name]; {
+		case lingers(name):
+			o.Result, o.Note = Failed, "another process still holds the lane; 'sidedoor lanes --json' has its pid"
+		case p.runsElsewhere(box):
 			o.Result, o.Note = Left, "up has not started it; end it where it runs"
-		default:
+		case p.id == "":
 			o.Result = Off
 		}
 		outcomes = append(outcomes, o)

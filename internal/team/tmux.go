@@ -85,6 +85,8 @@ type pane struct {
 	atHome bool // in the team's session
 }
 
+func (p pane) runs() bool { return p.pid > 1 && !p.dead }
+
 // panes returns those of the lanes, wherever the person has moved them, and the
 // session's present name, or "" if there is none.
 func (s Session) panes() (panes map[inbox.Name]pane, name string) {

@@ -98,7 +98,7 @@ func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fres
 	for _, e := range entries {
 		box, p := store.BoxOf(s.folder, e.Name), panes[e.Name]
 		last, _ := box.Launch().Load()
-		if p.id != "" && !p.dead || isTaken(box) && (p.id == "" || !awaitFree(box)) {
+		if p.runs() || p.runsElsewhere(box) {
 			outcomes = append(outcomes, running(box, e, last, p))
 			continue
 		}
@@ -154,9 +154,10 @@ func isTaken(box store.Box) bool {
 	return starting || box.Live()
 }
 
-// awaitFree allows for a server, which outlasts its host by a moment.
-func awaitFree(box store.Box) bool {
-	return within(3*time.Second, func() bool { return !isTaken(box) })
+// runsElsewhere reports whether a lane is taken, though its pane is dead or missing.
+// It allows for a server, which outlasts its host by a moment.
+func (p pane) runsElsewhere(box store.Box) bool {
+	return isTaken(box) && (p.id == "" || !within(3*time.Second, func() bool { return !isTaken(box) }))
 }
 
 func within(patience time.Duration, holds func() bool) bool {
@@ -174,10 +175,10 @@ func running(box store.Box, e Entry, last store.Launch, p pane) Outcome {
 	switch _, presence := mailbox.StateOf(box, card); {
 	case presence.Activity == store.NeedsYou:
 		o.Note = atDialog
-	case p.id == "" || p.dead:
+	case !p.runs():
 		o.Note = "outside this tmux session"
 	}
-	if last.Team != "" && last.Entry != e.Digest() && p.id != "" {
+	if last.Team != "" && last.Entry != e.Digest() && p.runs() {
 		o.Note = "its entry has changed; to apply that, run: " + sanitize.Command("sidedoor", "down", string(e.Name)) + " && " + sanitize.Command("sidedoor", "up", string(e.Name))
 	} else if last.Team != "" && last.Entry != e.Digest() {
 		o.Note = "outside this tmux session, and its entry has changed; to apply that, end it and run up again"

@@ -201,3 +201,17 @@ func TestAProgramThatIsNoHostIsNotDoubled(t *testing.T) {
 		assert.Empty(t, l.Status("ci").Activity)
 	})
 }
+
+func TestDownEndsAllThatHoldsALaneAndNothingElse(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("ci", `sh -c '(trap "" HUP; echo deaf; sleep 601); true'`, ""), entry("own", "qwen", ""))
+		l.up()
+		l.hosts.Window("ci").Shows("deaf")
+		l.tmux("send-keys", "-t", ":own", "C-d")
+		l.Until("it has ended", func() bool { return l.Status("own").State == "offline" })
+		l.hosts.Start("by-hand", l.hosts.Sidedoor, "run", "own")
+		l.Until("it is live", func() bool { return l.Status("own").State == "live" })
+		assert.Regexp(t, "^ci: ended\nown: left running", l.shell("down"))
+		assert.NotContains(t, run(t, "", "ps", "-eo", "args"), "sleep 601")
+	})
+}
