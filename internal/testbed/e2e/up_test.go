@@ -215,3 +215,15 @@ func TestDownEndsAllThatHoldsALaneAndNothingElse(t *testing.T) {
 		assert.NotContains(t, run(t, "", "ps", "-eo", "args"), "sleep 601")
 	})
 }
+
+func TestDownFinishesFromInsideALane(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("arch", `sh -c 'read line; sidedoor down > said; true'`, ""), entry("dev", "qwen", ""))
+		l.up()
+		l.tmux("send-keys", "-t", ":arch", "Enter")
+		l.Until("both have ended", func() bool {
+			said, _ := os.ReadFile(filepath.Join(l.hosts.Project, "said"))
+			return string(said) == "arch: ended\ndev: ended\n"
+		})
+	})
+}
