@@ -50,7 +50,9 @@ func Down(folder inbox.Folder, names []inbox.Name) (outcomes []Outcome, err erro
 		case p.runsElsewhere(box):
 			o.Result, o.Note = Left, "up has not started it; end it where it runs"
 		case p.id == "":
-			o.Result = Off
+			if o.Result = Off; !box.Known() {
+				o.Note = "no lane of that name has run here"
+			}
 		}
 		outcomes = append(outcomes, o)
 	}

@@ -62,6 +62,7 @@ func TestUpStartsWhatIsNotRunningAndDownEndsIt(t *testing.T) {
 		l.OK("send", "--lane", "ci", "--ask", "dev", "a task")
 		assert.Equal(t, "dev: ended\nown: left running (up has not started it; end it where it runs)", l.shell("down", "dev", "own"))
 		assert.Equal(t, "offline", l.Status("dev").State)
+		assert.Equal(t, "dev: not running\ndve: not running (no lane of that name has run here)", l.shell("down", "dev", "dve"))
 		advice := ""
 		l.Until("the ask has stalled", func() bool {
 			advice = l.With("LANE_STALL_AFTER=1ms").Run("", "alerts").Stdout
