@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -121,6 +122,11 @@ func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fres
 		}
 		s.start(&commands, target, place, e.Name, slices.Concat([]string{wiring.Program}, RunWords(e.Name, fresh), []string{"--dir", string(s.folder)}))
 		outcomes, before[e.Name] = append(outcomes, Outcome{Lane: e.Name}), last.At
+	}
+	for _, name := range slices.Sorted(maps.Keys(panes)) {
+		if _, listed := f.Entry(name); !listed && panes[name].runs() {
+			outcomes = append(outcomes, Outcome{Lane: name, Result: Left, Note: "the file has no entry for it; to end it, run: " + sanitize.Command("sidedoor", "down", string(name))})
+		}
 	}
 	if commands.Len() > 0 {
 		err = commands.run()

@@ -228,3 +228,12 @@ func TestDownFinishesFromInsideALane(t *testing.T) {
 		})
 	})
 }
+
+func TestUpNamesALaneWhoseEntryIsGone(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("dev", "qwen", ""))
+		l.up()
+		l.writeTeam(entry("build", "qwen", ""))
+		assert.Equal(t, "build: started\ndev: left running (the file has no entry for it; to end it, run: sidedoor down dev)", l.up())
+	})
+}
