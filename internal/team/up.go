@@ -212,6 +212,8 @@ func settle(box store.Box, p pane, before, start time.Time) Outcome {
 	case launched && (box.Live() || !launch.Wired && time.Since(launch.At) > grace):
 		if o.Result = Started; launch.Anew != "" {
 			o.Note = "anew: " + launch.Anew
+		} else if launch.Host == "" && launch.Role != "" {
+			o.Note = "with no role, and nothing wakes it; if it starts an agent host, name that with host"
 		}
 	case time.Since(start) > mailbox.StartTime:
 		o.Result, o.Note = NeedsYou, atDialog

@@ -56,7 +56,7 @@ func TestUpStartsWhatIsNotRunningAndDownEndsIt(t *testing.T) {
 
 		l.Write(filepath.Join(l.hosts.Project, "mended"), "")
 		l.writeTeam(entry("dev", "qwen", "two"), broken, entry("own", "qwen", ""))
-		assert.Regexp(t, `^dev: already running \(its entry has changed.*\nci: started\nown: already`, l.up())
+		assert.Regexp(t, `^dev: already running \(its entry has changed.*\nci: started \(with no role, and nothing wakes it.*\nown: already`, l.up())
 		assert.Equal(t, 1, strings.Count(l.windows(), "ci"))
 
 		l.OK("send", "--lane", "ci", "--ask", "dev", "a task")
@@ -99,7 +99,7 @@ func TestNoLaneIsDoubledAndNoTwoProjectsMix(t *testing.T) {
 		assert.Regexp(t, "^dev: already running\nci: already running\n", l.in(worktree, "up"))
 		assert.Equal(t, "ci: ended\ndev: ended\nexit 0", l.in(worktree, "down"))
 		assert.Contains(t, l.in(twin, "lanes", "--json"), `"lane":"dev","state":"live"`)
-		assert.Regexp(t, "^dev: started\nci: started\n", l.in(worktree, "up"))
+		assert.Regexp(t, "^dev: started\nci: started", l.in(worktree, "up"))
 		assert.NotContains(t, l.Text(filepath.Join(l.Dir, "dev.args")), worktree, "the team stays where it is")
 	})
 }
