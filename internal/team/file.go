@@ -213,7 +213,17 @@ func (e Entry) check() error {
 	if info, err := os.Stat(e.Dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no folder %s; make it, or change dir", e.Dir)
 	}
-	program := e.Words()[0]
+	words := e.Words()
+	program := words[0]
+	// What follows env's variables is the program, unless a flag or a PATH changes how it is found.
+	for _, word := range words[1:] {
+		if program != "env" || strings.HasPrefix(word, "-") || strings.HasPrefix(word, "PATH=") {
+			break
+		}
+		if !strings.Contains(word, "=") {
+			program = word
+		}
+	}
 	if filepath.Base(program) != program && !filepath.IsAbs(program) {
 		program = filepath.Join(e.Dir, program)
 	}

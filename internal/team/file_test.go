@@ -67,6 +67,16 @@ func TestAMistakeIsNamedWithItsLane(t *testing.T) {
 	}
 }
 
+func TestAMissingProgramIsNamedBehindEnv(t *testing.T) {
+	check := func(run string) error { return Entry{Command: strings.Fields(run), Dir: t.TempDir()}.check() }
+	if check("env") != nil {
+		t.Skip("there is no env")
+	}
+	assert.ErrorContains(t, check("env A=1 B=2 no-such-host -x"), `"no-such-host"`)
+	assert.NoError(t, check("env PATH=/elsewhere no-such-host"))
+	assert.NoError(t, check("env -u A env"))
+}
+
 // FuzzFile checks that no entry that is taken could be more than text to run.
 func FuzzFile(f *testing.F) {
 	f.Add(Sample)
