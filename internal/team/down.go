@@ -29,8 +29,11 @@ func Down(folder inbox.Folder, names []inbox.Name) (outcomes []Outcome, err erro
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGKILL} {
 		for _, name := range names {
-			if lingers(name) {
-				panes[name].signal(signal)
+			if !lingers(name) {
+				continue
+			}
+			if panes[name].signal(signal); signal == syscall.SIGKILL {
+				panes[name].disown(store.BoxOf(folder, name))
 			}
 		}
 		within(3*time.Second, func() bool {

@@ -163,7 +163,17 @@ func isTaken(box store.Box) bool {
 // runsElsewhere reports whether a lane is taken, though its pane is dead or missing.
 // It allows for a server, which outlasts its host by a moment.
 func (p pane) runsElsewhere(box store.Box) bool {
+	if p.dead {
+		p.disown(box)
+	}
 	return isTaken(box) && (p.id == "" || !within(3*time.Second, func() bool { return !isTaken(box) }))
+}
+
+// disown takes the start lock from any daemon that has inherited it from the pane's program.
+func (p pane) disown(box store.Box) {
+	if card, _ := box.Card(); card != nil && card.PID == p.pid {
+		_ = box.EndStart() // or else the lane shows as taken
+	}
 }
 
 func within(patience time.Duration, holds func() bool) bool {

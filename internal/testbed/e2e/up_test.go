@@ -237,3 +237,16 @@ func TestUpNamesALaneWhoseEntryIsGone(t *testing.T) {
 		assert.Equal(t, "build: started\ndev: left running (the file has no entry for it; to end it, run: sidedoor down dev)", l.up())
 	})
 }
+
+func TestADaemonThatALaneHasStartedDoesNotHoldIt(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("ci", `sh -c 'setsid sh -c "echo forked; exec sleep 600" & read line'`, ""))
+		l.up()
+		l.hosts.Window("ci").Shows("forked")
+		l.tmux("send-keys", "-t", ":ci", "Enter")
+		l.Until("it has ended", func() bool { return l.tmux("list-panes", "-a", "-F", "#{pane_dead}") == "1" })
+		assert.Regexp(t, "^ci: started", l.up())
+		assert.Equal(t, "ci: ended", l.shell("down"))
+		assert.Regexp(t, "^ci: started", l.up())
+	})
+}
