@@ -188,9 +188,12 @@ func within(patience time.Duration, holds func() bool) bool {
 func running(box store.Box, e Entry, last store.Launch, p pane) Outcome {
 	o := Outcome{Lane: e.Name, Result: Running}
 	card, _ := box.Card()
+	_, starting := box.Starting()
 	switch _, presence := mailbox.StateOf(box, card); {
 	case presence.Activity == store.NeedsYou:
 		o.Note = atDialog
+	case starting && last.Wired:
+		o.Note = "not ready yet"
 	case !p.runs():
 		o.Note = "outside this tmux session"
 	}

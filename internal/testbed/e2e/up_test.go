@@ -250,3 +250,11 @@ func TestADaemonThatALaneHasStartedDoesNotHoldIt(t *testing.T) {
 		assert.Regexp(t, "^ci: started", l.up())
 	})
 }
+
+func TestASecondUpSaysThatALaneIsNotReady(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("dev", "sh -c 'echo asking; read line'", "") + "host = 'qwen'\n")
+		l.hosts.Start("by-hand", l.hosts.Sidedoor, "run", "dev", "--yes").Shows("asking")
+		assert.Regexp(t, `^dev: already running \((not ready yet|it most likely waits)`, l.up())
+	})
+}
