@@ -30,7 +30,7 @@ func (f *File) Approve() error {
 		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), disk.Replace(path, []byte(digest(f.Entries)), true))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot keep your approval: %w; make your configuration folder writable", err)
+		return fmt.Errorf("cannot keep your approval: %w; see that HOME is set, and that you can write to your configuration folder", err)
 	}
 	return nil
 }
