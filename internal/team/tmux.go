@@ -88,19 +88,19 @@ type pane struct {
 func (p pane) runs() bool { return p.pid > 1 && !p.dead }
 
 // panes returns those of the lanes, wherever the person has moved them, and the
-// session's present name, or "" if there is none.
-func (s Session) panes() (panes map[inbox.Name]pane, name string) {
+// session as tmux knows it now, which is zero if there is none.
+func (s Session) panes() (panes map[inbox.Name]pane, home struct{ id, name string }) {
 	panes = map[inbox.Name]pane{}
 	// It fails if there is no server, and anything else shows at the next command.
-	out, _ := tmux("", "list-panes", "-a", "-F", "#{pane_id},#{pane_pid},#{pane_dead},#{@sidedoor},#{@sidedoor_folder},#{session_name}")
+	out, _ := tmux("", "list-panes", "-a", "-F", "#{pane_id},#{pane_pid},#{pane_dead},#{@sidedoor},#{@sidedoor_folder},#{session_id},#{session_name}")
 	for line := range strings.Lines(out) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ",", 6)
-		if len(fields) < 6 {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ",", 7)
+		if len(fields) < 7 {
 			continue
 		}
-		atHome := fields[4] == s.id || fields[5] == s.name
+		atHome := fields[4] == s.id || fields[6] == s.name
 		if atHome {
-			name = fields[5]
+			home.id, home.name = "$"+strings.TrimLeft(fields[5], `\$`), fields[6]
 		}
 		if escaped, ours := strings.CutPrefix(fields[3], s.id); ours {
 			lane, _ := url.QueryUnescape(escaped)
@@ -109,13 +109,13 @@ func (s Session) panes() (panes map[inbox.Name]pane, name string) {
 			panes[inbox.Name(lane)] = pane{fields[0], pid, fields[2] == "1", atHome || panes[inbox.Name(lane)].atHome}
 		}
 	}
-	return panes, name
+	return panes, home
 }
 
 // AttachCommand returns the command that shows the session, or "" if there is none.
 func (s Session) AttachCommand() string {
-	if _, name := s.panes(); name != "" {
-		return sanitize.Command("tmux", "attach", "-t", name)
+	if _, home := s.panes(); home.id != "" {
+		return sanitize.Command("tmux", "attach", "-t", home.name)
 	}
 	return ""
 }
@@ -185,15 +185,15 @@ func (p pane) lastWords() []string {
 
 // Attach shows the session on this terminal, at a lane's window, until the person detaches.
 func (s Session) Attach(lane inbox.Name) error {
-	panes, name := s.panes()
-	if name == "" {
+	panes, home := s.panes()
+	if home.id == "" {
 		return nil
 	}
 	verb := "attach-session"
 	if os.Getenv("TMUX") != "" {
 		verb = "switch-client"
 	}
-	cmd := exec.Command("tmux", verb, "-t", cmp.Or(panes[lane].id, "="+name))
+	cmd := exec.Command("tmux", verb, "-t", cmp.Or(panes[lane].id, home.id))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("the lanes run, but tmux cannot show them here (%w); run this in a terminal: %s", err, s.AttachCommand())

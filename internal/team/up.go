@@ -93,8 +93,8 @@ func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fres
 	}
 	defer unlock()
 	var commands script
-	panes, name := s.panes()
-	target := "=" + cmp.Or(name, s.name) + ":"
+	panes, home := s.panes()
+	target := cmp.Or(home.id, "="+s.name) + ":"
 	before = map[inbox.Name]time.Time{}
 	for _, e := range entries {
 		box, p := store.BoxOf(s.folder, e.Name), panes[e.Name]
@@ -105,7 +105,7 @@ func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fres
 		}
 		place := "" // a new window
 		if commands.Len() == 0 {
-			isNew := name == ""
+			isNew := home.id == ""
 			if isNew {
 				s.open(&commands, countAlerts(wiring.Program, settings))
 				place = target

@@ -163,8 +163,13 @@ func TestThePersonCanRenameAndMoveWhatUpHasMade(t *testing.T) {
 		l.tmux("rename-session", "our work", ";", "new-session", "-d", "-s", "mine", "-n", "own", "sleep 600", ";", "move-window", "-s", "our work:arch", "-t", "mine:")
 		assert.Contains(t, l.in(l.hosts.Project, "up"), "tmux attach -t 'our work'\n")
 
+		l.tmux("rename-session", "-t", "our work", "$9") // which reads as an id
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""), entry("test", "qwen", ""))
+		assert.Equal(t, "test: started", l.up("test"))
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""))
+
 		options := l.tmux("show", "-t", "mine", ";", "show-environment", "-t", "mine")
-		l.shell("down", "dev")
+		l.shell("down", "dev", "test")
 		assert.Equal(t, "arch: already running\ndev: started", l.up())
 		l.tmux("new-session", "-d", "-s", "view", "-t", "my_R_D", ";", "send-keys", "-t", "mine:arch", "C-d", ";", "send-keys", "-t", "view:dev", "C-d")
 		l.Until("both have ended", func() bool { return strings.Count(l.tmux("list-panes", "-a", "-F", "#{pane_dead}"), "1") == 3 })
