@@ -113,6 +113,9 @@ func Prepare(l *lane.Lane, r Request) (*host.Command, error) {
 // entry's other program runs. It also settles the allowlist.
 func reserve(c *host.Command, w *host.Wiring, isShell, isWired bool) (err error) {
 	l := c.Lane
+	if card, _ := l.Box().Card(); card != nil && card.Shell && os.Getenv(lane.EnvName) == string(l.Name) {
+		_ = l.Box().EndStart() // the lane's own script hands it on
+	}
 	_, taken := l.Box().Starting()
 	if (isWired || isShell && c.Launch.Team != "") && !l.Box().Live() {
 		if c.Starting, err = l.Box().BeginStart(); err != nil {
