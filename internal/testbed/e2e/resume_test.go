@@ -133,7 +133,7 @@ func TestCopilotComesBack(t *testing.T) {
 }
 
 // comesBack takes a host's words for a new conversation and for the last one, and where it keeps them.
-func comesBack(t *testing.T, host, clear, last, kept string) {
+func comesBack(t *testing.T, host, anew, last, kept string) {
 	inLab(t, func(l *lab) {
 		hears := func(tab hostlab.Tab, text string) hostlab.Request {
 			l.post("ci", tab.Lane, text)
@@ -153,7 +153,7 @@ func comesBack(t *testing.T, host, clear, last, kept string) {
 		l.up()
 		dev := l.hosts.Window("dev").PassDialogs()
 		has(t, hears(dev, "the-first-talk"), `--first-role\n`+awkward+`.\n\"the end\"`)
-		dev.Say(clear)
+		dev.Say(anew)
 		dev.Rests()
 		has(t, hears(dev, "the-second-talk"), "first-role", "the-first-talk")
 
