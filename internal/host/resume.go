@@ -16,6 +16,8 @@ type Resume struct {
 	// Last are its flags for the folder's latest one, which may be another lane's.
 	// Chosen are those by which the person picks one.
 	Last, Chosen string
+	// InPlace is set if a conversation cannot follow its lane to another folder.
+	InPlace bool
 	// Has reports whether the host still has one. It is nil to go by the transcript.
 	Has func(id string) bool
 }
@@ -39,6 +41,8 @@ func (c *Command) Resumes(how Resume) string {
 		c.Launch.Anew = "it has no conversation of its own yet"
 	case last.Host != c.Launch.Host:
 		c.Launch.Anew = "its last conversation was on another host"
+	case how.InPlace && !isHere(last.Dir):
+		c.Launch.Anew = "its last conversation was in another folder"
 	case !isID().MatchString(last.ID) || !how.has(last):
 		c.Launch.Anew = "its last conversation is gone, or was empty"
 	default:
@@ -46,6 +50,12 @@ func (c *Command) Resumes(how Resume) string {
 		return last.ID
 	}
 	return ""
+}
+
+func isHere(dir string) bool {
+	there, _ := os.Stat(dir)
+	here, _ := os.Stat(".")
+	return os.SameFile(there, here)
 }
 
 func (r Resume) has(last store.Conversation) bool {

@@ -40,6 +40,8 @@ type Conversation struct {
 	ID   string `json:"id"`
 	// Transcript is where the host keeps it, if the host has said.
 	Transcript string `json:"transcript,omitzero"`
+	// Dir is the folder in which it was last open.
+	Dir string `json:"dir,omitzero"`
 	// Role and Entry are digests of those under which it was last open.
 	Role  string `json:"role"`
 	Entry string `json:"entry,omitzero"`
@@ -85,7 +87,7 @@ func (b Box) Remember(c Conversation) error {
 		return nil
 	}
 	return b.Launch().Update(func(l *Launch, _ error) error {
-		if c.Role, c.Entry = inbox.DerivedID(l.Role), l.Entry; c.ID == l.Conversation.ID {
+		if c.Dir, c.Role, c.Entry = l.Dir, inbox.DerivedID(l.Role), l.Entry; c.ID == l.Conversation.ID {
 			c.Transcript = cmp.Or(c.Transcript, l.Conversation.Transcript)
 		}
 		if l.Host != c.Host || l.Conversation == c {

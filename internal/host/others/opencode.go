@@ -162,7 +162,7 @@ func opencode1Launch(h host.Host, w host.Wiring, c *host.Command) error {
 // addResumeAndRole takes the start of the host's variables, and its command that fails for a conversation that is gone.
 func addResumeAndRole(c *host.Command, prefix string, export ...string) error {
 	has := func(id string) bool { return c.With(append(export, id)...).Run() == nil }
-	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-s --session", Has: has}); id != "" {
+	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-s --session", InPlace: true, Has: has}); id != "" {
 		c.Args = slices.Insert(c.Args, len(c.Options()), "--session", id)
 	}
 	if c.Role() == "" {

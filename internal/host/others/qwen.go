@@ -51,7 +51,7 @@ func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	if err != nil {
 		return err
 	}
-	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session-id"}); id != "" {
+	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session-id", InPlace: true}); id != "" {
 		c.Prepend("--resume=" + id)
 	}
 	c.AddRoleTo("--append-system-prompt")

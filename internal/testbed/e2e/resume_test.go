@@ -224,3 +224,24 @@ func TestALaneComesBackWithTheSettingsOfItsEntry(t *testing.T) {
 		}
 	})
 }
+
+func TestQwenCodeFollowsItsDir(t *testing.T)  { followsItsDir(t, "qwen") }
+func TestOpenCode2FollowsItsDir(t *testing.T) { followsItsDir(t, "opencode2") }
+
+// followsItsDir takes a host that keeps each conversation to its folder.
+func followsItsDir(t *testing.T, host string) {
+	inLab(t, func(l *lab) {
+		for _, dir := range []string{".", "sub"} {
+			require.NoError(t, os.MkdirAll(filepath.Join(l.hosts.Project, dir), 0o700))
+			l.writeTeam(entry("dev", host, "") + fmt.Sprintf("dir = %q\n", dir))
+			if said := l.up(); dir == "sub" && !strings.Contains(said, "needs you") {
+				assert.Equal(t, "dev: started (anew: its last conversation was in another folder)", said)
+			}
+			dev := l.hosts.Window("dev").PassDialogs()
+			l.post("ci", "dev", "talk-in-"+dir)
+			l.reads(dev, "talk-in-"+dir)
+			dev.Rests()
+			l.shell("down")
+		}
+	})
+}
