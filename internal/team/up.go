@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -73,7 +74,7 @@ func Up(f *File, entries []Entry, settings lane.Settings, fresh bool) ([]Outcome
 		panes, _ := s.panes()
 		for i, o := range outcomes {
 			if isOpen(o) {
-				outcomes[i] = settle(store.BoxOf(s.Folder, o.Lane), panes[o.Lane], before[o.Lane], start)
+				outcomes[i] = settle(store.BoxOf(s.folder, o.Lane), panes[o.Lane], before[o.Lane], start)
 			}
 		}
 	}
@@ -92,28 +93,40 @@ func (s Session) startAll(f *File, entries []Entry, settings lane.Settings, fres
 	}
 	defer unlock()
 	var commands script
-	panes, target := s.panes()
+	panes, home := s.panes()
+	target := cmp.Or(home.id, "="+s.name) + ":"
 	before = map[inbox.Name]time.Time{}
 	for _, e := range entries {
-		box, p := store.BoxOf(s.Folder, e.Name), panes[e.Name]
+		box, p := store.BoxOf(s.folder, e.Name), panes[e.Name]
 		last, _ := box.Launch().Load()
-		if p.id != "" && !p.dead || isTaken(box) && (p.id == "" || !awaitFree(box)) {
+		if p.runs() || p.runsElsewhere(box) {
 			outcomes = append(outcomes, running(box, e, last, p))
 			continue
 		}
+		place := "" // a new window
 		if commands.Len() == 0 {
-			isNew := target == ""
+			isNew := home.id == ""
 			if isNew {
-				target = s.open(&commands, countAlerts(wiring.Program, settings))
-				p.id = target + ":"
+				s.open(&commands, countAlerts(wiring.Program, settings))
+				place = target
 			}
 			if isNew || os.Getenv(host.EnvLaunch) == "" { // an agent's environment holds its own lane's wiring
 				shareEnv(&commands, target)
 			}
-			commands.add("set-option", "-t", target+":", "@sidedoor_dir", f.Dir())
+			commands.add("set-option", "-t", target, "@sidedoor_dir", f.Dir())
 		}
-		s.start(&commands, target, p.id, e.Name, slices.Concat([]string{wiring.Program}, RunWords(e.Name, fresh), []string{"--dir", string(s.Folder)}))
+		if p.atHome {
+			place = target + "." + p.id
+		} else if p.id != "" { // a session of the person's has another environment
+			commands.add("kill-pane", "-t", p.id)
+		}
+		s.start(&commands, target, place, e.Name, slices.Concat([]string{wiring.Program}, RunWords(e.Name, fresh), []string{"--dir", string(s.folder)}))
 		outcomes, before[e.Name] = append(outcomes, Outcome{Lane: e.Name}), last.At
+	}
+	for _, name := range slices.Sorted(maps.Keys(panes)) {
+		if _, listed := f.Entry(name); !listed && panes[name].runs() {
+			outcomes = append(outcomes, Outcome{Lane: name, Result: Left, Note: "the file has no entry for it; to end it, run: " + sanitize.Command("sidedoor", "down", string(name))})
+		}
 	}
 	if commands.Len() > 0 {
 		err = commands.run()
@@ -127,7 +140,7 @@ func countAlerts(program string, s lane.Settings) string {
 
 // lock keeps any other up or down on this folder waiting.
 func (s Session) lock() (unlock func(), err error) {
-	folder, err := os.Open(string(s.Folder))
+	folder, err := os.Open(string(s.folder))
 	if err != nil {
 		return nil, disk.Explain(err)
 	}
@@ -137,7 +150,7 @@ func (s Session) lock() (unlock func(), err error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot lock %s (%w); let any other up or down end, and try again", s.Folder, err), folder.Close())
+		return nil, errors.Join(fmt.Errorf("cannot lock %s (%w); let any other up or down end, and try again", s.folder, err), folder.Close())
 	}
 	return (&disk.Lock{File: folder}).Release, nil
 }
@@ -147,9 +160,20 @@ func isTaken(box store.Box) bool {
 	return starting || box.Live()
 }
 
-// awaitFree allows for a server, which outlasts its host by a moment.
-func awaitFree(box store.Box) bool {
-	return within(3*time.Second, func() bool { return !isTaken(box) })
+// runsElsewhere reports whether a lane is taken, though its pane is dead or missing.
+// It allows for a server, which outlasts its host by a moment.
+func (p pane) runsElsewhere(box store.Box) bool {
+	if p.dead {
+		p.disown(box)
+	}
+	return isTaken(box) && (p.id == "" || !within(3*time.Second, func() bool { return !isTaken(box) }))
+}
+
+// disown takes the start lock from any daemon that has inherited it from the pane's program.
+func (p pane) disown(box store.Box) {
+	if card, _ := box.Card(); card != nil && card.PID == p.pid {
+		_ = box.EndStart() // or else the lane shows as taken
+	}
 }
 
 func within(patience time.Duration, holds func() bool) bool {
@@ -164,13 +188,16 @@ func within(patience time.Duration, holds func() bool) bool {
 func running(box store.Box, e Entry, last store.Launch, p pane) Outcome {
 	o := Outcome{Lane: e.Name, Result: Running}
 	card, _ := box.Card()
+	_, starting := box.Starting()
 	switch _, presence := mailbox.StateOf(box, card); {
 	case presence.Activity == store.NeedsYou:
 		o.Note = atDialog
-	case p.id == "" || p.dead:
+	case starting && last.Wired:
+		o.Note = "not ready yet"
+	case !p.runs():
 		o.Note = "outside this tmux session"
 	}
-	if last.Team != "" && last.Entry != e.Digest() && p.id != "" {
+	if last.Team != "" && last.Entry != e.Digest() && p.runs() {
 		o.Note = "its entry has changed; to apply that, run: " + sanitize.Command("sidedoor", "down", string(e.Name)) + " && " + sanitize.Command("sidedoor", "up", string(e.Name))
 	} else if last.Team != "" && last.Entry != e.Digest() {
 		o.Note = "outside this tmux session, and its entry has changed; to apply that, end it and run up again"
@@ -183,20 +210,23 @@ func settle(box store.Box, p pane, before, start time.Time) Outcome {
 	o := Outcome{Lane: box.Lane}
 	launch, _ := box.Launch().Load()
 	_, starting := box.Starting()
-	launched := !launch.At.Equal(before) && !starting
+	launched := !launch.At.Equal(before) && (!starting || !launch.Wired)
 	switch {
 	case p.id == "":
-		o.Result, o.Note = Failed, "its window is gone"
-	case p.dead && p.exit == "0":
-		o.Result, o.LastWords = Ended, p.lastWords()
-	case p.dead && (p.exit != "" || time.Since(start) > time.Second): // tmux learns the code a little later
-		o.Result, o.Note, o.LastWords = Failed, "its program has ended, with "+cmp.Or(p.exit, "a signal"), p.lastWords()
+		o.Result, o.Note = Failed, "its window is gone; unless you have closed it, look for exit-unattached or a hook in your tmux configuration"
 	case p.dead:
+		o.Result = Ended
+		if code := p.exit(); code != "0" {
+			o.Result, o.Note = Failed, "its program has ended, with "+code
+		}
+		o.LastWords = p.lastWords()
 	case launched && launch.Resumed && box.Live():
 		o.Result = Resumed
 	case launched && (box.Live() || !launch.Wired && time.Since(launch.At) > grace):
 		if o.Result = Started; launch.Anew != "" {
 			o.Note = "anew: " + launch.Anew
+		} else if launch.Host == "" && launch.Role != "" {
+			o.Note = "with no role, and nothing wakes it; if it starts an agent host, name that with host"
 		}
 	case time.Since(start) > mailbox.StartTime:
 		o.Result, o.Note = NeedsYou, atDialog

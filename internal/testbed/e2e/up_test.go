@@ -56,12 +56,13 @@ func TestUpStartsWhatIsNotRunningAndDownEndsIt(t *testing.T) {
 
 		l.Write(filepath.Join(l.hosts.Project, "mended"), "")
 		l.writeTeam(entry("dev", "qwen", "two"), broken, entry("own", "qwen", ""))
-		assert.Regexp(t, `^dev: already running \(its entry has changed.*\nci: started\nown: already`, l.up())
+		assert.Regexp(t, `^dev: already running \(its entry has changed.*\nci: started \(with no role, and nothing wakes it.*\nown: already`, l.up())
 		assert.Equal(t, 1, strings.Count(l.windows(), "ci"))
 
 		l.OK("send", "--lane", "ci", "--ask", "dev", "a task")
 		assert.Equal(t, "dev: ended\nown: left running (up has not started it; end it where it runs)", l.shell("down", "dev", "own"))
 		assert.Equal(t, "offline", l.Status("dev").State)
+		assert.Equal(t, "dev: not running\ndve: not running (no lane of that name has run here)", l.shell("down", "dev", "dve"))
 		advice := ""
 		l.Until("the ask has stalled", func() bool {
 			advice = l.With("LANE_STALL_AFTER=1ms").Run("", "alerts").Stdout
@@ -98,7 +99,7 @@ func TestNoLaneIsDoubledAndNoTwoProjectsMix(t *testing.T) {
 		assert.Regexp(t, "^dev: already running\nci: already running\n", l.in(worktree, "up"))
 		assert.Equal(t, "ci: ended\ndev: ended\nexit 0", l.in(worktree, "down"))
 		assert.Contains(t, l.in(twin, "lanes", "--json"), `"lane":"dev","state":"live"`)
-		assert.Regexp(t, "^dev: started\nci: started\n", l.in(worktree, "up"))
+		assert.Regexp(t, "^dev: started\nci: started", l.in(worktree, "up"))
 		assert.NotContains(t, l.Text(filepath.Join(l.Dir, "dev.args")), worktree, "the team stays where it is")
 	})
 }
@@ -141,5 +142,124 @@ func TestUpLeavesThePersonsTmuxAloneAndKeepsTextText(t *testing.T) {
 		assert.Equal(t, lane+": ended", l.shell("down"))
 		assert.Equal(t, "mine", l.tmux("list-sessions", "-F", "#{session_name}"))
 		assert.Equal(t, options, l.tmux("show", "-g", ";", "show", "-gw", ";", "show", "-t", "mine", ";", "show-environment", "-g"))
+	})
+}
+
+func TestUpTellsHowAProgramHasEnded(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		// As hosts, they are waited for.
+		const asHost = "host = 'qwen'\n"
+		l.writeTeam(entry("done", "true", "")+asHost, entry("killed", "sh -c 'kill -9 $$'", "")+asHost)
+		for range 20 { // tmux misses an end only now and then
+			assert.Regexp(t, `(?s)^done: ended\n.*killed: failed \(its program has ended, with (a )?signal`, l.in(l.hosts.Project, "up", "--yes"))
+		}
+	})
+}
+
+func TestThePersonCanRenameAndMoveWhatUpHasMade(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""))
+		l.up()
+		l.tmux("rename-session", "our work", ";", "new-session", "-d", "-s", "mine", "-n", "own", "sleep 600", ";", "move-window", "-s", "our work:arch", "-t", "mine:")
+		assert.Contains(t, l.in(l.hosts.Project, "up"), "tmux attach -t 'our work'\n")
+
+		l.tmux("rename-session", "-t", "our work", "$9") // which reads as an id
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""), entry("test", "qwen", ""))
+		assert.Equal(t, "test: started", l.up("test"))
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""))
+
+		options := l.tmux("show", "-t", "mine", ";", "show-environment", "-t", "mine")
+		l.shell("down", "dev", "test")
+		assert.Equal(t, "arch: already running\ndev: started", l.up())
+		l.tmux("new-session", "-d", "-s", "view", "-t", "my_R_D", ";", "send-keys", "-t", "mine:arch", "C-d", ";", "send-keys", "-t", "view:dev", "C-d")
+		l.Until("both have ended", func() bool { return strings.Count(l.tmux("list-panes", "-a", "-F", "#{pane_dead}"), "1") == 3 })
+		assert.Equal(t, "arch: started\ndev: started", l.up())
+		assert.Equal(t, "own\ndev\narch\ndev\narch", l.windows())
+		assert.Equal(t, options, l.tmux("show", "-t", "mine", ";", "show-environment", "-t", "mine"))
+	})
+}
+
+func TestAHookThatSplitsEachWindowLosesNoLane(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.Write(filepath.Join(l.hosts.Home, ".tmux.conf"), "set-hook -g after-new-window split-window\n")
+		l.writeTeam(entry("arch", "qwen", ""), entry("dev", "qwen", ""))
+		l.up()
+		assert.Equal(t, "arch: ended\ndev: ended", l.shell("down"))
+	})
+}
+
+func TestUpSaysWhyTmuxKeepsNoLane(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("dev", "qwen", ""))
+		assert.Regexp(t, "tmux fails: .*/gone/socket", run(t, l.hosts.Project, "sh", "-c", `! TMUX="$HOME/gone/socket,1,0" sidedoor up --yes 2>&1`))
+		l.Write(filepath.Join(l.hosts.Home, ".tmux.conf"), "set -g exit-unattached on\n")
+		assert.Regexp(t, "^dev: failed .*exit-unattached", l.in(l.hosts.Project, "up"))
+	})
+}
+
+func TestAProgramThatIsNoHostIsNotDoubled(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("ci", "sh -c 'echo watching; sleep 600'", ""))
+		l.hosts.Start("by-hand", l.hosts.Sidedoor, "run", "ci", "--yes").Shows("watching")
+		run(t, l.Dir, "sh", "-c", "touch -c -t 202001010000 $(find . -name '*start-lock')")
+		assert.Equal(t, "ci: already running (outside this tmux session)", l.up())
+		assert.Contains(t, l.in(l.hosts.Project, "run", "ci"), "already live")
+		assert.Empty(t, l.Status("ci").Activity)
+	})
+}
+
+func TestDownEndsAllThatHoldsALaneAndNothingElse(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("ci", `sh -c '(trap "" HUP; echo deaf; sleep 601); true'`, ""), entry("own", "qwen", ""))
+		l.up()
+		l.hosts.Window("ci").Shows("deaf")
+		l.tmux("send-keys", "-t", ":own", "C-d")
+		l.Until("it has ended", func() bool { return l.Status("own").State == "offline" })
+		l.hosts.Start("by-hand", l.hosts.Sidedoor, "run", "own")
+		l.Until("it is live", func() bool { return l.Status("own").State == "live" })
+		assert.Regexp(t, "^ci: ended\nown: left running", l.shell("down"))
+		assert.NotContains(t, run(t, "", "ps", "-eo", "args"), "sleep 601")
+	})
+}
+
+func TestDownFinishesFromInsideALane(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("arch", `sh -c 'read line; sidedoor down > said; true'`, ""), entry("dev", "qwen", ""))
+		l.up()
+		l.tmux("send-keys", "-t", ":arch", "Enter")
+		l.Until("both have ended", func() bool {
+			said, _ := os.ReadFile(filepath.Join(l.hosts.Project, "said"))
+			return string(said) == "arch: ended\ndev: ended\n"
+		})
+	})
+}
+
+func TestUpNamesALaneWhoseEntryIsGone(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("dev", "qwen", ""))
+		l.up()
+		l.writeTeam(entry("build", "qwen", ""))
+		assert.Equal(t, "build: started\ndev: left running (the file has no entry for it; to end it, run: sidedoor down dev)", l.up())
+	})
+}
+
+func TestADaemonThatALaneHasStartedDoesNotHoldIt(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("ci", `sh -c 'setsid sh -c "echo forked; exec sleep 600" & read line'`, ""))
+		l.up()
+		l.hosts.Window("ci").Shows("forked")
+		l.tmux("send-keys", "-t", ":ci", "Enter")
+		l.Until("it has ended", func() bool { return l.tmux("list-panes", "-a", "-F", "#{pane_dead}") == "1" })
+		assert.Regexp(t, "^ci: started", l.up())
+		assert.Equal(t, "ci: ended", l.shell("down"))
+		assert.Regexp(t, "^ci: started", l.up())
+	})
+}
+
+func TestASecondUpSaysThatALaneIsNotReady(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam(entry("dev", "sh -c 'echo asking; read line'", "") + "host = 'qwen'\n")
+		l.hosts.Start("by-hand", l.hosts.Sidedoor, "run", "dev", "--yes").Shows("asking")
+		assert.Regexp(t, `^dev: already running \((not ready yet|it most likely waits)`, l.up())
 	})
 }
