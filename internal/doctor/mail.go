@@ -88,7 +88,10 @@ func (c *checkup) whyUnread(status mailbox.Status) error {
 	case status.State != mailbox.Unknown:
 		start = "start whatever reads it, or " + peek
 	}
+	_, starting := store.BoxOf(c.folder, status.Lane).Starting()
 	switch stale := unread.Wakes() && time.Since(unread.Oldest) > mailbox.LongUnread; {
+	case starting && status.Presence.Activity == store.NeedsYou:
+		return problem.New("look at its tab, where a dialog most likely waits", "its host was started %s ago, and is not ready", words.Age(status.Presence.Since))
 	case status.Presence.Remedy == store.Prompt && unread.Wakes():
 		return problem.New("give it a prompt", "%s unread, and %s", unread, status.Presence.Deaf)
 	case status.Presence.Remedy == store.Setting:

@@ -30,9 +30,9 @@ func (l *lab) writeTeam(entries ...string) {
 }
 
 // up starts the team, and returns what is said of it.
-func (l *lab) up() string {
+func (l *lab) up(args ...string) string {
 	l.Helper()
-	return l.shell("up", "-d", "--yes")
+	return l.shell(append([]string{"up", "-d", "--yes"}, args...)...)
 }
 
 func (l *lab) readmesTeam() map[string]hostlab.Tab {
@@ -75,6 +75,7 @@ func TestATeamThatIsKilledInMidTaskComesBackAndFinishesIt(t *testing.T) {
 			assert.Contains(t, said, name+": needs you")
 			assert.Equal(t, "needs-you", l.Status(name).Activity)
 			assert.Contains(t, l.OK("alerts"), name+" needs you")
+			assert.Contains(t, l.Run("", "doctor").Stdout, "lane "+name+": its host was started")
 			assert.Contains(t, l.in(l.hosts.Project, "run", name), "already live")
 		}
 		for _, name := range lanes {
