@@ -61,6 +61,11 @@ func Down(folder inbox.Folder, names []inbox.Name) (outcomes []Outcome, err erro
 	}
 	if commands.Len() > 0 {
 		err = commands.run()
+		// A server with no session left exits, and would drop the next up's commands as it does.
+		within(time.Second, func() bool {
+			sessions, gone := tmux("", "list-sessions")
+			return sessions != "" || gone != nil
+		})
 	}
 	return outcomes, err
 }
