@@ -121,7 +121,7 @@ func (p *poster) Wake(words agent.Words) error {
 	case p.socket.path == "": // the doorbell may do
 		return nil
 	case words.Mail != nil:
-		return p.socket.post(agent.Prefix+"any reply goes by send_to_lane.\n"+words.Text, p.clientPID)
+		return p.socket.post(agent.Prefix+"replies go by send_to_lane.\n"+words.Text, p.clientPID)
 	}
 	// A notice needs the mark also because Claude Code drops a post that repeats the last.
 	return p.socket.post(words.Text+" ["+words.Mark+"]", p.clientPID)
