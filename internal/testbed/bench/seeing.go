@@ -61,7 +61,7 @@ func seeing() {
 		b.get("messages?n=100&q=needle")
 		return megabytes(b.Client, "VmHWM")
 	})
-	for _, flags := range []string{"--grep needle", "--grep жук", "--grep ne{2}dle", "--from nobody", "--until 1h", "--thread " + id, "--open"} {
+	for _, flags := range []string{"--grep needle", "--grep жук", "--grep ne{2}dle", "--from human", "--until 1h", "--thread " + id, "--open"} {
 		each("`log "+strings.Replace(flags, id, "ID", 1)+"`", "ms", "50 ms; 2 s", func(dir string) float64 {
 			return median(sample(3, func() float64 { return timeCommand(dir, "log "+flags) }))
 		})
