@@ -427,6 +427,7 @@ func TestChainsWorkAcrossMachines(t *testing.T) {
 		waiter, id := wait()
 		child := ask(dev, name, id)
 		holder.Hears("please")
+		box.Until("arch is claimed", func() bool { return box.Status("arch").State == "offline" }) // mail can overtake that news
 		assert.Empty(t, holder.Post(mail{Target: "arch", Text: "from " + name, Kind: "answer", ReplyTo: child}).Warning)
 		require.NoError(t, waiter.Wait(), "%s", &waiter.Output)
 		assert.Contains(t, waiter.Output.String(), "from "+name)
