@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -94,7 +93,7 @@ With no entry and no --allow, the lane keeps its last list.`,
 
 // useEntry fills in a request that names no program from the lane's entry, if it has one, and returns whom that admits.
 func (g *globals) useEntry(name inbox.Name, r *launch.Request, hasRole, yes bool) (allowlist.List, error) {
-	if len(r.Command) > 0 && !strings.HasPrefix(r.Command[0], "-") {
+	if launch.NamesProgram(r.Command) {
 		return nil, nil
 	}
 	file, err := team.Find()

@@ -47,6 +47,9 @@ func (c *Command) With(args ...string) *exec.Cmd {
 // Prepend puts arguments before the user's.
 func (c *Command) Prepend(args ...string) { c.Args = slices.Concat(args, c.Args) }
 
+// Append puts arguments after the user's, but before any "--".
+func (c *Command) Append(args ...string) { c.Args = slices.Insert(c.Args, len(c.Options()), args...) }
+
 // Options returns the user's arguments up to "--", after which all is text.
 func (c *Command) Options() []string {
 	if i := slices.Index(c.Args, "--"); i >= 0 {

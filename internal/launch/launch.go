@@ -139,7 +139,7 @@ func reserve(c *host.Command, w *host.Wiring, isShell, isWired bool) (err error)
 // findProgram fills in the command's program and arguments, and returns its host, or nil.
 func findProgram(c *host.Command, hostName string, command []string) (*host.Host, error) {
 	l := c.Lane
-	if len(Whole(hostName, command)) > len(command) {
+	if !NamesProgram(command) {
 		if _, err := HostNamed(string(l.Name)); err == nil && hostName == "" && string(l.Name) != claude.Host.Name {
 			c.Notef("%s is the lane's name here, and Claude Code runs it; for that host, use: sidedoor run NAME -- %[1]s", l.Name)
 		}
@@ -157,9 +157,14 @@ func findProgram(c *host.Command, hostName string, command []string) (*host.Host
 	return h, nil
 }
 
-// Whole puts the host's name before a command that is empty, or starts with a flag.
+// NamesProgram is false for a command that is empty, or starts with a flag.
+func NamesProgram(command []string) bool {
+	return len(command) > 0 && !strings.HasPrefix(command[0], "-")
+}
+
+// Whole puts the host's name before a command that names no program.
 func Whole(hostName string, command []string) []string {
-	if len(command) == 0 || strings.HasPrefix(command[0], "-") {
+	if !NamesProgram(command) {
 		return append([]string{cmp.Or(hostName, claude.Host.Name)}, command...)
 	}
 	return command

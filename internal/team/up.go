@@ -197,9 +197,9 @@ func running(box store.Box, e Entry, last store.Launch, p pane) Outcome {
 	case !p.runs():
 		o.Note = "outside this tmux session"
 	}
-	if last.Team != "" && last.Entry != e.Digest() && p.runs() {
+	if changed := last.Team != "" && last.Entry != e.Digest(); changed && p.runs() {
 		o.Note = "its entry has changed; to apply that, run: " + sanitize.Command("sidedoor", "down", string(e.Name)) + " && " + sanitize.Command("sidedoor", "up", string(e.Name))
-	} else if last.Team != "" && last.Entry != e.Digest() {
+	} else if changed {
 		o.Note = "outside this tmux session, and its entry has changed; to apply that, end it and run up again"
 	}
 	return o

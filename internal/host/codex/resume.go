@@ -9,10 +9,11 @@ import (
 
 // addResume makes the command line go back to the lane's own conversation, if that is asked for.
 func addResume(c *host.Command) {
-	words, at := parseLine(c.Args).words, 0
+	line := parseLine(c.Args)
+	words, at := line.words, 0
 	if len(words) > 0 && (c.Args[words[0]] == "exec" || c.Args[words[0]] == "e") {
 		words, at = words[1:], words[0]+1
-	} else if !parseLine(c.Args).interactive {
+	} else if !line.interactive {
 		return
 	}
 	command := "resume"

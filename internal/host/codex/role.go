@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"sidedoor/internal/host"
@@ -18,5 +17,5 @@ func addRole(c *host.Command) {
 	line := parseLine(c.Args)
 	both := cmp.Or(line.instructions, readConfig(c, line).Instructions) + "\n\n" + c.Role()
 	setting := instructionsKey + "=" + tomlString(strings.TrimSpace(both))
-	c.Args = slices.Insert(c.Args, len(c.Options()), "-c", setting) // the last one counts
+	c.Append("-c", setting) // the last one counts
 }

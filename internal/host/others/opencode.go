@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sidedoor/internal/agent"
@@ -119,7 +118,7 @@ func opencodeLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	case c.Has("--server"):
 		c.Notef("with --server, OpenCode runs on that server's settings, and so without this lane's tools")
 	case !c.Has("--standalone"): // without it, all launches share the first one's settings
-		c.Args = slices.Insert(c.Args, len(c.Options()), "--standalone")
+		c.Append("--standalone")
 	}
 	return cmp.Or(addResumeAndRole(c, "OPENCODE", "session", "export", "--standalone"), c.AddToVariable("OPENCODE_CONFIG_CONTENT", opencode2Settings(w)),
 		addOpenCode2Plugin(c, filepath.Join(dir, "opencode2")))
@@ -163,7 +162,7 @@ func opencode1Launch(h host.Host, w host.Wiring, c *host.Command) error {
 func addResumeAndRole(c *host.Command, prefix string, export ...string) error {
 	has := func(id string) bool { return c.With(append(export, id)...).Run() == nil }
 	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-s --session", InPlace: true, Has: has}); id != "" {
-		c.Args = slices.Insert(c.Args, len(c.Options()), "--session", id)
+		c.Append("--session", id)
 	}
 	if c.Role() == "" {
 		return nil
