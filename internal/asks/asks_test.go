@@ -18,6 +18,7 @@ import (
 
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
+	"sidedoor/internal/disk"
 	"sidedoor/internal/host"
 	"sidedoor/internal/host/claude"
 	"sidedoor/lane"
@@ -236,4 +237,27 @@ func TestAnAskThatForgotItsParentIsNoExcuseOnceItStalls(t *testing.T) {
 		time.Sleep(3 * time.Minute)
 		assert.Equal(t, []string{"idle"}, arch.heard())
 	})
+}
+
+func TestAClosingThatIsInterruptedIsFinishedByTheNextLook(t *testing.T) {
+	for _, stuck := range []inbox.Name{"dev", "test"} {
+		onFakeClock(t, func(t *testing.T, start func(inbox.Name) *agent) {
+			arch, dev, test := start("arch"), start("dev"), start("test")
+			arch.ask(dev)
+			child, err := dev.Send(lane.Draft{To: []inbox.Name{"test"}, Text: sanitize.NewText("x"), Kind: inbox.Ask, ReplyTo: asks.Look(dev.Folder, 0).Debts[0].ID})
+			require.NoError(t, err)
+			test.read()
+			for _, a := range []*agent{arch, dev, test} {
+				a.stop()
+			}
+
+			journal, err := disk.Acquire(t.Context(), dev.Folder.Box(stuck).Beside("read"), os.O_RDWR, disk.Exclusive)
+			require.NoError(t, err)
+			_, err = test.Send(lane.Draft{To: []inbox.Name{"arch"}, Text: sanitize.NewText("done"), Kind: inbox.Answer, ReplyTo: child[0].ID})
+			require.NoError(t, err)
+			journal.Release()
+
+			assert.Empty(t, asks.Look(dev.Folder, 0).Debts, stuck)
+		})
+	}
 }

@@ -65,7 +65,10 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 		if a.PassesOn {
 			return 0
 		}
-		return slices.Index(waiters(chain), to.name())
+		if place := slices.Index(waiters(chain), to.name()); place >= 0 || !r.closedAbove(chain, a.Key) {
+			return place
+		}
+		return len(chain)
 	})
 	if chain == nil {
 		return false
@@ -93,6 +96,14 @@ func (r *round) answer(to *book, a *reply) (waits bool) {
 	}
 	r.closeUp(chain, c)
 	return false
+}
+
+// closedAbove reports whether an answer has closed the parent of a chain, and was then interrupted.
+func (r *round) closedAbove(chain []held, answer store.Key) (closed bool) {
+	if top := chain[len(chain)-1].ask; top.Parent != "" {
+		_, closed = store.BoxOf(r.folder, top.Asker()).Record().LastClosing(top.Parent, func(c store.Closing) bool { return c.By == answer })
+	}
+	return closed
 }
 
 // match returns the chain of the ask that a reply is for, or nil. Scripts use an id again, or each
@@ -149,7 +160,7 @@ func (b *book) wasForAnother(ask *Ask, r reply) bool {
 // closeUp closes an ask that was answered, and each one on the way up to the
 // lane that has the answer, as far as one that has another open child.
 func (r *round) closeUp(chain []held, c store.Closing) {
-	reaches := slices.Contains(waiters(chain), c.Lane)
+	reaches := slices.Contains(waiters(chain), c.Lane) || r.closedAbove(chain, c.By)
 	for i, h := range chain {
 		// Only a holder's own machine knows all its children. That closes the parent, and reports it.
 		if i > 0 && (h.mailbox.Card.Far() != nil || len(r.children(h)) > 0) {
@@ -173,8 +184,9 @@ func (r *round) close(h held, c store.Closing) {
 	h.history.add(closed.Closing)
 }
 
+// write takes parents first. While a child is open, the next look finds its answer again, and finishes.
 func (r *round) write() {
-	for _, b := range r.touched {
+	for _, b := range slices.Backward(r.touched) {
 		r.failed = r.failed || b.mailbox.CloseAsks(b.closing) != nil
 		r.release(b)
 		closings := make([]store.Closing, len(b.closing))
