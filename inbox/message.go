@@ -137,8 +137,10 @@ func (m Message) Encode() ([]byte, error) {
 		line = append(append(line, ','), labels[1:len(labels)-1]...)
 	}
 	line = append(line, '}')
-	if len(line) > MaxLine {
-		return nil, ErrTooLarge
+	if len(line) > MaxLine { // escapes that the sender chose do not count against it
+		if line, _ = jsontext.AppendFormat(nil, line, sanitize.Lenient); len(line) > MaxLine {
+			return nil, ErrTooLarge
+		}
 	}
 	return append(line, '\n'), nil
 }
@@ -235,22 +237,24 @@ func (p *parsed) decode(line []byte, options jsontext.Options) error {
 // read takes what it can use, and passes over values of other types.
 func (p *parsed) read(dec *jsontext.Decoder) error {
 	m, r := &p.message, sanitize.NewReader(dec)
-	return eachMember(dec, func(name []byte) error {
-		key := string(name) // reading on spoils name
-		if key == "meta" {
-			m.Meta = nil
-			if dec.PeekKind() == '{' {
+	return eachMember(dec, func(name []byte) (err error) {
+		key, kind := string(name), dec.PeekKind() // reading on spoils name
+		switch key {
+		case "content":
+			if p.hasContent = kind == '"'; p.hasContent {
+				m.Content, err = r.Text()
+				return err
+			}
+		case "meta":
+			if m.Meta = nil; kind == '{' {
 				return m.Meta.read(r)
 			}
 		}
-		number := key == "id" && dec.PeekKind() == '0'
 		value, err := r.Value()
 		switch {
-		case key == "content":
-			m.Content, p.hasContent = value.Text(), value.IsString()
-		case key == "id" && (value.IsString() || number):
+		case key == "id" && (kind == '"' || kind == '0'):
 			m.ID = value.Text().String()
-		case key == "ts" && value.IsString():
+		case key == "ts" && kind == '"':
 			m.TS = value.Text().String()
 		case key == "via":
 			m.Crossings++

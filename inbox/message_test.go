@@ -138,3 +138,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestASendersEscapesDoNotCountAgainstTheLimit(t *testing.T) {
+	for n, want := range map[int]error{400_000: nil, 500_000: inbox.ErrTooLarge} {
+		var text sanitize.Text
+		require.NoError(t, json.Unmarshal([]byte(`"`+strings.Repeat(`\u00e9`, n)+`"`), &text))
+		line, err := inbox.NewMessage("arch", "dev", text, nil).Encode()
+		if require.ErrorIs(t, err, want); err == nil {
+			assert.Equal(t, strings.Repeat("é", n), inbox.Parse(line).Content.String())
+		}
+	}
+}

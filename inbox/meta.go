@@ -27,7 +27,7 @@ type Field = sanitize.Field
 
 // StringField returns a field that holds text.
 func StringField(key, text string) Field {
-	return Field{Key: key, Value: sanitize.NewText(text).Value()}
+	return Field{Key: key, Value: sanitize.StringValue(text)}
 }
 
 // String returns the text under key, or "" if there is no string there.
@@ -133,7 +133,7 @@ func eachMember(dec *jsontext.Decoder, read func(name []byte) error) error {
 }
 
 func unquote(name jsontext.Value) []byte {
-	if bytes.IndexByte(name, '\\') < 0 && utf8.Valid(name) {
+	if !slices.ContainsFunc(name, func(c byte) bool { return c == '\\' || c >= utf8.RuneSelf }) {
 		return name[1 : len(name)-1]
 	}
 	text, _ := jsontext.AppendUnquote(nil, name) // its error only reports a U+FFFD

@@ -107,47 +107,49 @@ func Rings(key string, value Value) bool {
 
 // defuse writes "&lt;" for each "<" that would open or close a channel tag.
 func defuse(t Text) Text {
-	var out strings.Builder
-	s, copied := t.escaped, 0
-	for at := 0; ; at++ {
-		i := strings.IndexByte(s[at:], '<')
-		if i < 0 {
-			break
-		}
-		at += i
-		if namesChannel(s[at+1:]) {
-			out.WriteString(s[copied:at])
-			out.WriteString("&lt;")
-			copied = at + 1
-		}
-	}
-	if copied == 0 {
+	if !strings.Contains(t.escaped, "<") && !strings.Contains(t.escaped, `\`) || !mayHoldTag(t.escaped) {
 		return t
 	}
-	return Text{out.String() + s[copied:]}
+	var out strings.Builder
+	for rest, found := t.String(), true; found; {
+		var before string
+		before, rest, found = strings.Cut(rest, "<")
+		if out.WriteString(before); found && namesChannel(rest) {
+			out.WriteString("&lt;")
+		} else if found {
+			out.WriteByte('<')
+		}
+	}
+	return NewText(out.String())
+}
+
+// mayHoldTag spares most text the decoding: any other letter or sign after a "<", or its escape, rules the tag out.
+func mayHoldTag(escaped string) bool {
+	for _, opening := range [...]string{"<", "003c", "003C"} {
+		for rest := escaped; rest != ""; {
+			if _, rest, _ = strings.Cut(rest, opening); rest != "" && (rest[0] <= ' ' || rest[0] > '~' || strings.IndexByte(`cC/\`, rest[0]) >= 0) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // namesChannel is as lenient as a model's eye: letter case, spaces and
 // invisible characters do not hide the name.
-func namesChannel(escaped string) bool {
+func namesChannel(text string) bool {
 	const name = "channel"
-	for matched := 0; escaped != ""; {
-		r, width := utf8.DecodeRuneInString(escaped)
+	matched := 0
+	for _, r := range text {
 		switch {
 		case unicode.ToLower(r) == rune(name[matched]):
-			matched++
-			if matched == len(name) {
+			if matched++; matched == len(name) {
 				return true
 			}
-		case strings.HasPrefix(escaped, `\u`): // a control character
-			width = len(`\u0000`)
-		case r == '\\' && escaped[1] != '"':
-			width = len(`\n`)
 		case matched == 0 && (r == '/' || unicode.IsSpace(r)):
-		case !unicode.IsControl(r) && !unicode.Is(unicode.Cf, r):
+		case r != '\\' && !unicode.IsControl(r) && !unicode.Is(unicode.Cf, r):
 			return false
 		}
-		escaped = escaped[width:]
 	}
 	return false
 }

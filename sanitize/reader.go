@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"strings"
@@ -24,15 +25,22 @@ func NewReader(dec *jsontext.Decoder) *Reader {
 // Value reads the next value, respelling it if need be.
 func (r *Reader) Value() (Value, error) {
 	value, err := r.ReadValue()
-	switch {
-	case err != nil:
-		return Value{}, err
-	case value[0] == '{' || value[0] == '[' || r.lenient:
+	if err == nil && (value[0] == '{' || value[0] == '[' || r.lenient || bytes.IndexByte(value, '\\') >= 0) {
 		value, err = jsontext.AppendFormat(nil, value, Lenient)
-	case hasNeedlessEscape(value):
-		return Value{withoutNeedlessEscapes(value)}, nil
 	}
 	return Value{r.Copy(value)}, err
+}
+
+// Text reads the next value, which must be a string. Unless that may be broken, it keeps its spelling.
+func (r *Reader) Text() (Text, error) {
+	value, err := r.ReadValue()
+	if err == nil && r.lenient {
+		value, err = jsontext.AppendFormat(nil, value, Lenient)
+	}
+	if err != nil {
+		return Text{}, err
+	}
+	return Text{string(value[1 : len(value)-1])}, nil
 }
 
 // Copy returns data as a string, which outlasts the next read.

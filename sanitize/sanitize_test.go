@@ -142,18 +142,24 @@ func FuzzSanitize(f *testing.F) {
 	})
 }
 
-// FuzzSpelling holds the spelling of a value against the standard library's reading of it.
+// FuzzSpelling holds that no way to spell a string changes what it says, or what it rings.
 func FuzzSpelling(f *testing.F) {
 	f.Add(`"\u00e9\u90E8\ud83d\uDE00\/\u003c\u0022\u005c\u000a\n\\u0041\u0020"`)
+	f.Add(`"\u003cdiv\u003e \u003C\/\u0063hannel> <\u0043\udb40\udc01hannel \\u003cchannel"`)
+	f.Add(`"\u0020\u00A0\n\u3000"`)
 	f.Fuzz(func(t *testing.T, quoted string) {
-		var want, got string
-		value, err := sanitize.NewReader(jsontext.NewDecoder(strings.NewReader(quoted))).Value()
-		if err != nil || json.Unmarshal([]byte(quoted), &want, jsontext.AllowInvalidUTF8(true)) != nil || !value.IsString() {
+		var want string
+		var text sanitize.Text
+		if json.Unmarshal([]byte(quoted), &want) != nil {
 			return
 		}
-		require.NoError(t, json.Unmarshal([]byte(value.JSON()), &got))
-		assert.Equal(t, want, got)
-		assert.Equal(t, want, value.Text().String())
-		assert.NotRegexp(t, `\\(/|u([^0]|0[^0]|00[^01]))`, strings.ReplaceAll(value.JSON(), `\\`, ""), "only control characters need that escape")
+		require.NoError(t, json.Unmarshal([]byte(quoted), &text))
+		assert.Equal(t, want, text.String())
+		assert.Equal(t, strings.TrimSpace(want) == "", text.IsBlank())
+		assert.Equal(t, ring(want, "").Content, sanitize.Message(text, nil, "").Content.String())
+
+		if value, err := sanitize.NewReader(jsontext.NewDecoder(strings.NewReader(quoted))).Value(); assert.NoError(t, err) && value.IsString() {
+			assert.Equal(t, sanitize.StringValue(want), value)
+		}
 	})
 }

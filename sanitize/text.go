@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -13,8 +14,8 @@ import (
 var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // A Text is a string kept as JSON spells it. Mail goes from JSON to JSON, and
-// decoding it on the way would cost more than all the rest. Only quotes,
-// backslashes and control characters are ever escaped, so no "<" can hide.
+// decoding it on the way would cost more than all the rest. Any character may
+// stand as an escape, so compare and search only what String returns.
 type Text struct{ escaped string }
 
 // NewText returns s as a Text, with U+FFFD for any invalid UTF-8.
@@ -24,7 +25,7 @@ func NewText(s string) Text {
 	return Text{string(quoted[1 : len(quoted)-1])}
 }
 
-// A Value is any JSON value, with no spaces and its strings spelled as a Text is.
+// A Value is any JSON value, with no spaces and no needless escapes.
 type Value struct{ json string }
 
 // A Field is one member of a JSON object.
@@ -45,14 +46,17 @@ func (v Value) IsNull() bool { return v.json == "null" }
 // Text returns a string's text, and any other value as it is written, so that
 // numbers keep their digits.
 func (v Value) Text() Text {
-	if !v.IsString() {
+	switch {
+	case v.IsString():
+		return Text{v.json[1 : len(v.json)-1]}
+	case strings.Contains(v.json, `"`):
 		return NewText(v.json)
 	}
-	return Text{v.json[1 : len(v.json)-1]}
+	return Text{v.json}
 }
 
-// Value returns the text as a JSON string.
-func (t Text) Value() Value { return Value{`"` + t.escaped + `"`} }
+// StringValue returns s as a JSON string.
+func StringValue(s string) Value { return Value{`"` + NewText(s).escaped + `"`} }
 
 // String returns the text itself.
 func (t Text) String() string {
@@ -65,7 +69,7 @@ func (t Text) String() string {
 
 // IsBlank reports whether the text holds nothing but white space.
 func (t Text) IsBlank() bool {
-	return strings.TrimLeftFunc(t.escaped, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`\ntrf`, r) }) == "" &&
+	return strings.TrimLeftFunc(t.escaped, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`\ntru0123456789abcdefABCDEF`, r) }) == "" &&
 		strings.TrimSpace(t.String()) == "" // which is only decoded if it may be
 }
 
@@ -78,16 +82,15 @@ func (t Text) AppendJSON(dst []byte) []byte {
 }
 
 // UnmarshalJSONFrom reads a string, or null for none.
-func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	value, err := NewReader(dec).Value()
-	switch {
-	case err != nil || value.IsNull():
+func (t *Text) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
+	switch dec.PeekKind() {
+	case 'n':
+		return dec.SkipValue()
+	case '"':
+		*t, err = NewReader(dec).Text()
 		return err
-	case !value.IsString():
-		return errors.New("not a JSON string")
 	}
-	*t = value.Text()
-	return nil
+	return cmp.Or(dec.SkipValue(), errors.New("not a JSON string"))
 }
 
 // MarshalJSON writes the text as a JSON string.

@@ -181,7 +181,7 @@ func (b *book) catchUp() error {
 func (b *book) takeLines() (err error) {
 	var places map[store.Key]int // in Open
 	b.At, err = b.mailbox.Forward(b.At, func(in *mailbox.Mailbox, line inbox.Line) bool {
-		if b.passed += int64(line.Size); !line.MaySay(`"kind"`) && !line.MaySay(inbox.KeyReplyTo) {
+		if b.passed += int64(line.Size); !line.MaySay("kind") && !line.MaySay(inbox.KeyReplyTo) {
 			return true
 		}
 		m := inbox.Parse(line.Text)
