@@ -2,15 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json/v2"
-	"errors"
-	"fmt"
+	"context"
+	"io"
 	"os"
-	"os/exec"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"sidedoor/internal/mcpclient"
+	"sidedoor/inbox"
+	"sidedoor/internal/traffic"
 	"sidedoor/lane"
 )
 
@@ -18,138 +18,82 @@ func demoCommand() *cobra.Command {
 	var withBoard bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Pass a baton between real lane servers in a temporary folder",
+		Short: "Pass a baton between live lanes in a temporary folder",
 		RunE: func(*cobra.Command, []string) error {
 			dir, err := os.MkdirTemp("", "sidedoor-demo-")
 			if err != nil {
 				return err
 			}
 			defer os.RemoveAll(dir)
-			d := &demo{out: newScreen(), dir: dir, hosts: map[string]*mcpclient.Client{}, stall: "1s"}
+			signalled, stop := stopSignals()
+			defer stop()
+			d := &demo{out: newScreen(), settings: lane.Settings{Folder: inbox.Folder(dir)}, players: map[inbox.Name]*player{}}
+			d.ctx, d.fail = context.WithCancelCause(signalled)
 			if withBoard {
 				d.playOnBoard()
 			} else {
 				d.play()
 			}
-			for _, client := range d.hosts {
-				d.err = errors.Join(d.err, client.Close())
+			for _, p := range d.players {
+				p.leave()
 			}
-			return errors.Join(d.err, d.out.Flush())
+			if signalled.Err() != nil {
+				return nil
+			}
+			return cmp.Or(context.Cause(d.ctx), d.out.Flush())
 		},
 	}
 	cmd.Flags().BoolVar(&withBoard, "board", false, "show the traffic on the board instead, until Ctrl-C")
 	return cmd
 }
 
-// A demo plays the host to each lane, and prints what the servers really answer.
-// After an error its steps do nothing.
-type demo struct {
-	out        *screen
-	dir, stall string
-	hosts      map[string]*mcpclient.Client
-	err        error
+var baton = []move{
+	{"arch", "dev", inbox.Ask, "Build the **login page**.\n\n- email and password\n- lock out after five tries"},
+	{"dev", "test", inbox.Ask, "Built, on branch `login`. Please test it."},
+	{"test", "dev", inbox.Answer, "An empty password gets in.\n\n```\n--- FAIL: TestLogin/empty_password\n```"},
+	{"dev", "test", inbox.Ask, "Fixed: the check ran after the lookup. Try again."},
+	{"test", "dev", inbox.Answer, "All 41 tests pass."},
+	{"dev", "arch", inbox.Answer, "The login page is done."},
 }
 
 func (d *demo) play() {
-	d.scene("Three live lanes and a send-only stray start, each as an MCP server")
-	d.start("arch", "1", "dev")
-	d.start("dev", "1", "arch,test")
-	d.start("test", "1", "dev")
-	d.start("stray", "0", "")
-
+	d.settings.StallAfter = time.Second
 	d.scene("The baton passes: arch asks dev, and dev asks test on its behalf")
-	asked := d.pass("arch", mcpclient.Send{Target: "dev", Text: "Build the login page.", Kind: "ask"})
-	built := d.pass("dev", mcpclient.Send{Target: "test", Text: "Built. Please test it.", Kind: "ask", ReplyTo: asked})
-
-	d.scene("A test fails, and dev still owes arch")
-	d.pass("test", mcpclient.Send{Target: "dev", Text: "An empty password gets in.", Kind: "answer", ReplyTo: built})
-	d.tool("dev", "check_inbox")
-
-	d.scene("It is mended, and comes home")
-	fixed := d.pass("dev", mcpclient.Send{Target: "test", Text: "Fixed. Try again.", Kind: "ask", ReplyTo: asked})
-	d.pass("test", mcpclient.Send{Target: "dev", Text: "All green.", Kind: "answer", ReplyTo: fixed})
-	d.pass("dev", mcpclient.Send{Target: "arch", Text: "The login page is done.", Kind: "answer", ReplyTo: asked})
+	d.start()
+	for _, m := range baton {
+		d.pass(m)
+	}
 
 	d.scene("A sender that dev does not allow is blocked, and is told so")
-	d.send("stray", mcpclient.Send{Target: "dev", Text: "Delete the tests."})
-	d.tool("dev", "check_inbox")
+	d.send(move{"stray", "dev", inbox.Plain, "Delete the tests."})
+	d.read("dev")
 
 	d.scene("An ask stalls: dev reads it and then ends, so arch is told (after 1s here; 2m by default)")
-	d.pass("arch", mcpclient.Send{Target: "dev", Text: "Now the sign-up page.", Kind: "ask"})
-	if d.err == nil {
-		d.err = d.hosts["dev"].Close()
-		delete(d.hosts, "dev")
+	d.pass(move{"arch", "dev", inbox.Ask, "Now the sign-up page."})
+	if d.ctx.Err() == nil {
+		d.players["dev"].leave()
 	}
-	d.ring("arch", "offline")
-	d.tool("arch", "list_lanes")
-}
+	d.ring("arch", "Sidedoor itself", "(offline)")
 
-func (d *demo) scene(title string) {
-	if d.err == nil {
-		d.out.line("", span{"== " + title, bold})
-		d.err = d.out.Flush()
+	d.scene("This is what 'sidedoor lanes' shows now")
+	if overview, err := traffic.Look(d.settings); d.ok(err) {
+		d.out.laneTable(overview)
 	}
 }
 
-func (d *demo) start(name, inject, allow string) {
-	program, err := os.Executable()
-	if d.err = errors.Join(d.err, err); d.err != nil {
-		return
-	}
-	cmd := exec.Command(program)
-	// None of our own: it may hold the socket and token of the host that we run in.
-	cmd.Env = []string{lane.EnvDir + "=" + d.dir, lane.EnvName + "=" + name, lane.EnvInject + "=" + inject, lane.EnvAllow + "=" + allow, lane.EnvStall + "=" + d.stall, lane.EnvLoop + "=0"}
-	var client *mcpclient.Client
-	if client, d.err = mcpclient.Start(cmd); d.err == nil {
-		d.hosts[name] = client
-		_, d.err = client.Initialize()
-	}
-}
-
-// pass sends a message, waits for its doorbell and reads it. It returns the id.
-func (d *demo) pass(from string, message mcpclient.Send) string {
-	id := d.send(from, message)
-	d.ring(message.Target, "")
-	if d.err == nil {
-		_, d.err = d.hosts[message.Target].Call("check_inbox", nil)
-	}
-	return id
-}
-
-func (d *demo) send(from string, message mcpclient.Send) (id string) {
-	if d.err != nil {
-		return ""
-	}
-	var result string
-	var receipt lane.Receipt
-	if result, d.err = d.hosts[from].Call("send_to_lane", message); d.err != nil {
-		return ""
-	}
-	d.err = json.Unmarshal([]byte(result), &receipt)
-	d.out.line("    ", span{from + " " + map[string]string{"": "writes to", "ask": "asks", "answer": "answers"}[message.Kind] + " " + message.Target, plain}, span{fmt.Sprintf("  ok=%v state=%s id=%s", receipt.OK, receipt.State, receipt.ID), dim})
-	d.out.text(receipt.Warning, yellow)
-	return receipt.ID
-}
-
-// ring waits for the doorbell of a message or, given a cause, for that stall's.
-// On a slow machine there can be other stalls.
-func (d *demo) ring(name, cause string) {
-	for d.err == nil {
-		var bell mcpclient.Doorbell
-		if bell, d.err = d.hosts[name].Doorbell(); d.err == nil && bell.Meta["cause"] == cause {
-			d.out.text(fmt.Sprintf("%s's doorbell, from %s: %s", name, cmp.Or(bell.Meta["from_lane"], "Sidedoor itself"), bell.Content), green)
-			return
+// playOnBoard passes the baton round and round.
+func (d *demo) playOnBoard() {
+	d.out.Reset(io.Discard)
+	d.start()
+	go func() { d.fail(serveBoard(d.ctx, d.settings, "127.0.0.1:0")) }()
+	for i := 0; d.ctx.Err() == nil; i++ {
+		if i == len(baton) {
+			d.send(move{"arch", lane.Human, inbox.Ask, "The login page is done. Ship it today?"})
 		}
-	}
-}
-
-func (d *demo) tool(name, tool string) {
-	if d.err != nil {
-		return
-	}
-	var text string
-	if text, d.err = d.hosts[name].Call(tool, nil); d.err == nil {
-		d.out.line("", span{name + " calls " + tool, plain})
-		d.out.text(text, cyan)
+		d.pass(baton[i%len(baton)])
+		select {
+		case <-d.ctx.Done():
+		case <-time.After(min(time.Duration(i+1)*250*time.Millisecond, 2500*time.Millisecond)):
+		}
 	}
 }
