@@ -12,6 +12,7 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
+	"sidedoor/internal/store"
 	"sidedoor/internal/traffic"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -38,7 +39,12 @@ func (b *Board) send(ctx context.Context, f form) ([]lane.Receipt, error) {
 	if err := cmp.Or(targetErr, kindErr); err != nil {
 		return nil, err
 	}
-	draft := lane.Draft{To: targets, Text: sanitize.NewText(f.Text), Kind: kind, Strict: true, Explicit: true, Known: b.senders.in(b.human.Folder)}
+	draft := lane.Draft{To: targets, Text: sanitize.NewText(f.Text), Kind: kind, Strict: true, Explicit: true}
+	for _, to := range targets {
+		if to != lane.Everyone && !b.human.Box().Of(to).Known() && traffic.HasSent(store.RecentList(b.human.Folder), to) {
+			draft.Known = append(draft.Known, to)
+		}
+	}
 	var err error
 	switch {
 	case f.Token == "" || kind == inbox.Cancel:
@@ -74,9 +80,6 @@ func (b *Board) aimReply(ctx context.Context, about ref, draft *lane.Draft) erro
 		return err
 	}
 	draft.Thread, draft.ReplyTo = cmp.Or(row.Message.Thread, about.ID), about.ID
-	if inbox.IsName(row.From) {
-		draft.Known = append(draft.Known, inbox.Name(row.From))
-	}
 	owed, err := asks.HoldingOf(b.human.Box())
 	if draft.Kind == inbox.Plain && slices.ContainsFunc(owed.Debts, func(d asks.Debt) bool { return d.ID == about.ID }) {
 		draft.ReplyTo = "" // which would make it the answer
@@ -148,12 +151,12 @@ func openAsk(survey asks.Survey, want ref, comesFirst rival) (asks.Debt, error) 
 // markRead marks the messages that the page names, and returns how many of them were unread.
 func (b *Board) markRead(ctx context.Context, shown []ref) (int, error) {
 	var lines []mailbox.Ref
-	failures, err := b.search(ctx, unreadMail(math.MaxInt32), func(r traffic.Row) {
+	err := b.search(ctx, unreadMail(math.MaxInt32), func(r traffic.Row) {
 		if slices.Contains(shown, refToRow(r)) {
 			lines = append(lines, r.Ref)
 		}
 	})
-	if err := cmp.Or(err, errors.Join(failures...)); err != nil {
+	if err != nil {
 		return 0, err
 	}
 	return len(lines), b.human.MarkRead(ctx, lines)

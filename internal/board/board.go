@@ -6,19 +6,23 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"embed"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"sidedoor/inbox"
 	"sidedoor/lane"
 )
 
@@ -31,37 +35,42 @@ type Board struct {
 	listener net.Listener
 	secret   string
 	routes   *http.ServeMux
-	senders  senders
 	// acting keeps a repeated request from passing the one that it repeats.
 	acting sync.Mutex
 }
 
-// Listen starts to listen, on a loopback address.
+// Listen starts to listen, on a loopback address or, given none, on the folder's own.
 func Listen(s lane.Settings, address string) (*Board, error) {
 	s.Name, s.Allow, s.Visitor = lane.Human, nil, false
 	human, err := lane.New(s)
 	if err != nil {
 		return nil, err
 	}
-	tcp, err := net.ResolveTCPAddr("tcp", address)
+	tcp, err := net.ResolveTCPAddr("tcp", cmp.Or(address, ownAddress(s.Folder)))
 	if err != nil || !tcp.IP.IsLoopback() {
 		return nil, fmt.Errorf("the board listens only on loopback, and %q is not that; give an address such as 127.0.0.1:8790, and reach it from elsewhere by ssh -L", address)
 	}
 	b := &Board{human: human, secret: strings.ToLower(rand.Text()), routes: http.NewServeMux()}
 	if b.listener, err = net.ListenTCP("tcp", tcp); err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+		return nil, fmt.Errorf("%w; if a board runs already, use or end that one, or else choose another address, as in --listen 127.0.0.1:8790", err)
 	}
 	files, _ := fs.Sub(page, "page")
 	b.routes.Handle("GET /", http.FileServerFS(files))
 	b.routes.HandleFunc("GET /events", b.events)
-	b.routes.Handle("GET /messages", asJSON(b.messages))
-	b.routes.Handle("GET /thread", asJSON(b.thread))
-	b.routes.Handle("GET /unread", asJSON(b.unread))
+	b.routes.Handle("GET /messages", view(b.messages))
+	b.routes.Handle("GET /thread", view(b.thread))
+	b.routes.Handle("GET /unread", view(b.unread))
 	b.routes.Handle("POST /send", action(b, b.send))
 	b.routes.Handle("POST /withdraw", action(b, b.withdraw))
 	b.routes.Handle("POST /reassign", action(b, b.reassign))
 	b.routes.Handle("POST /read", action(b, b.markRead))
 	return b, nil
+}
+
+// ownAddress is the same at each start, since a browser keeps the drafts by their port.
+// The port is below those that systems hand out.
+func ownAddress(folder inbox.Folder) string {
+	return fmt.Sprint("127.0.0.1:", 20000+crc32.ChecksumIEEE(fmt.Append(nil, os.Getuid(), folder))%10000)
 }
 
 // URL returns the address of the page. Whoever has it is let in.

@@ -9,29 +9,31 @@ import (
 	"sidedoor/sanitize"
 )
 
-// asJSON makes a handler of a function, whose error the page shows.
-func asJSON[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, 8*inbox.MaxLine)
-		value, err := answer(r)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.MarshalWrite(w, value, sanitize.Lenient) // the page has gone
-	}
+func reply(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.MarshalWrite(w, value, sanitize.Lenient) // the page has gone
 }
 
-// action makes a handler of something that the person does. One runs at a time.
+// view makes a handler of a function that finds messages.
+func view(find func(*http.Request) list) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { reply(w, find(r)) }
+}
+
+// action makes a handler of something that the person does, whose error the page shows. One runs at a time.
 func action[Form, Result any](b *Board, act func(context.Context, Form) (Result, error)) http.HandlerFunc {
-	return asJSON(func(r *http.Request) (result Result, err error) {
+	return func(w http.ResponseWriter, r *http.Request) {
 		var form Form
-		if err := json.UnmarshalRead(r.Body, &form, sanitize.Lenient); err != nil {
-			return result, err
+		var result Result
+		err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, 8*inbox.MaxLine), &form, sanitize.Lenient)
+		if err == nil {
+			b.acting.Lock()
+			defer b.acting.Unlock()
+			result, err = act(r.Context(), form)
 		}
-		b.acting.Lock()
-		defer b.acting.Unlock()
-		return act(r.Context(), form)
-	})
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		} else {
+			reply(w, result)
+		}
+	}
 }

@@ -41,13 +41,21 @@ type message struct {
 	Holders []inbox.Name `json:"holders,omitzero"`
 }
 
-type found struct {
+// A list is some messages, and why others may be missing.
+type list struct {
 	Messages []message `json:"messages"`
-	Errors   []string  `json:"errors"`
+	Error    string    `json:"error,omitzero"`
+}
+
+func (b *Board) list(r *http.Request, q traffic.Query, describe func(traffic.Row) message) (l list) {
+	if err := b.search(r.Context(), q, func(row traffic.Row) { l.Messages = append(l.Messages, describe(row)) }); err != nil {
+		l.Error = err.Error()
+	}
+	return l
 }
 
 // messages gives a line for each match of a search.
-func (b *Board) messages(r *http.Request) (found, error) {
+func (b *Board) messages(r *http.Request) list {
 	asked := r.URL.Query()
 	n, _ := strconv.Atoi(asked.Get("n"))
 	q := traffic.Query{Last: min(max(n, 1), maxRows), Grep: asked.Get("q"), Open: asked.Has("open")}
@@ -58,7 +66,7 @@ func (b *Board) messages(r *http.Request) (found, error) {
 }
 
 // unread gives the person's unread mail in full.
-func (b *Board) unread(r *http.Request) (found, error) {
+func (b *Board) unread(r *http.Request) list {
 	return b.list(r, unreadMail(maxRows), newReading(r).describe)
 }
 
@@ -67,41 +75,33 @@ func unreadMail(last int) traffic.Query {
 }
 
 // thread gives a thread in full. The message that the request names is among them, however long the thread.
-func (b *Board) thread(r *http.Request) (result found, err error) {
+func (b *Board) thread(r *http.Request) (l list) {
 	reading := newReading(r)
 	if id := reading.chosen.ID; id != "" {
-		if result, err = b.list(r, traffic.Query{Thread: id, Last: maxRows}, reading.describe); err != nil {
-			return result, err
-		}
+		l = b.list(r, traffic.Query{Thread: id, Last: maxRows}, reading.describe)
 	}
-	if reading.chosen.At != "" && !slices.ContainsFunc(result.Messages, func(m message) bool { return m.ref == reading.chosen }) {
-		row, err := b.find(r.Context(), reading.chosen)
-		if err == nil {
-			result.Messages = slices.Insert(result.Messages, 0, reading.describe(row))
+	if l.index(reading.chosen) < 0 {
+		if row, err := b.find(r.Context(), reading.chosen); err == nil {
+			l.Messages = slices.Insert(l.Messages, 0, reading.describe(row))
 		} else if !errors.Is(err, errGone) {
-			result.Errors = append(result.Errors, err.Error())
+			l.Error = err.Error()
 		}
 	}
-	if slices.ContainsFunc(result.Messages, func(m message) bool { return m.Open }) {
-		addHolders(result.Messages, asks.Look(b.human.Folder, 0))
+	if slices.ContainsFunc(l.Messages, func(m message) bool { return m.Open }) {
+		l.addHolders(asks.Look(b.human.Folder, 0))
 	}
-	return result, nil
+	return l
 }
 
-func (b *Board) list(r *http.Request, q traffic.Query, describe func(traffic.Row) message) (result found, err error) {
-	failures, err := b.search(r.Context(), q, func(row traffic.Row) { result.Messages = append(result.Messages, describe(row)) })
-	for _, failure := range failures {
-		result.Errors = append(result.Errors, failure.Error())
-	}
-	return result, err
+func (l list) index(want ref) int {
+	return slices.IndexFunc(l.Messages, func(m message) bool { return m.ref == want })
 }
 
-func addHolders(messages []message, survey asks.Survey) {
+func (l list) addHolders(survey asks.Survey) {
 	for _, d := range survey.Where(func(d *asks.Debt) bool { return d.Labels.Copies > 0 }) {
-		ask := refToAsk(&d)
-		if i := slices.IndexFunc(messages, func(m message) bool { return m.ref == ask }); i >= 0 {
+		if i := l.index(refToAsk(&d)); i >= 0 {
 			for _, each := range copiesOf(d, survey) {
-				messages[i].Holders = append(messages[i].Holders, each.Holder)
+				l.Messages[i].Holders = append(l.Messages[i].Holders, each.Holder)
 			}
 		}
 	}

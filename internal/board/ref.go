@@ -1,7 +1,6 @@
 package board
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,15 +40,15 @@ func (b *Board) find(ctx context.Context, want ref) (found traffic.Row, err erro
 	if _, err := fmt.Sscanf(want.At, "%d/%d/%s", &q.At.Edition, &q.At.Offset, &q.To[0]); err != nil || !inbox.IsName(string(q.To[0])) {
 		return found, errGone
 	}
-	failures, err := b.search(ctx, q, func(r traffic.Row) { found = r })
-	if refToRow(found) != want {
-		err = cmp.Or(err, errors.Join(failures...), errGone)
+	if err = b.search(ctx, q, func(r traffic.Row) { found = r }); err == nil && refToRow(found) != want {
+		err = errGone
 	}
 	return found, err
 }
 
-// search shows each match of a query, and returns the errors of the lanes that it had to leave out.
-func (b *Board) search(ctx context.Context, q traffic.Query, show func(traffic.Row)) (failures []error, err error) {
+// search shows each match of a query. Its error may be only of some lanes that it had to leave out.
+func (b *Board) search(ctx context.Context, q traffic.Query, show func(traffic.Row)) error {
+	var failures []error
 	q.Folder, q.Literal = b.human.Folder, true
 	q.Flush = func() error { return nil }
 	q.Failed = func(err error) { failures = append(failures, err) }
@@ -57,6 +56,6 @@ func (b *Board) search(ctx context.Context, q traffic.Query, show func(traffic.R
 		show(r)
 		return nil
 	}
-	err = traffic.Log(ctx, q)
-	return failures, err
+	err := traffic.Log(ctx, q)
+	return errors.Join(append(failures, err)...)
 }

@@ -34,8 +34,48 @@ type alert struct {
 	Ask *ref   `json:"ask,omitzero"`
 }
 
-func stateOf(version uint64, o traffic.Overview, err error) state {
-	s := state{Folder: o.Folder, Version: strconv.FormatUint(version, 36), Lanes: o.JSON()}
+// slowSurvey is how long the first screen waits for the asks. Only the first
+// look at a very large inbox takes longer.
+const slowSurvey = 100 * time.Millisecond
+
+// events streams the state, whenever it differs from the last.
+func (b *Board) events(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	var last []byte
+	send := func(s state, version uint64) error {
+		s.Folder, s.Version = b.human.Folder, strconv.FormatUint(version, 36)
+		data, err := json.Marshal(s, sanitize.Lenient)
+		if err != nil {
+			return err
+		}
+		if bytes.Equal(data, last) {
+			_, err = fmt.Fprint(w, "event: beat\ndata:\n\n") // by which the page knows that we are there
+		} else {
+			_, err = fmt.Fprintf(w, "retry: 500\ndata: %s\n\n", data)
+		}
+		last = data
+		return cmp.Or(err, http.NewResponseController(w).Flush())
+	}
+	seen := newSenders()
+	_ = traffic.Changes(r.Context(), b.human.Folder, func(version uint64) error { // it fails only if the page has gone
+		looked := make(chan state, 1)
+		go func() { looked <- b.look(seen) }()
+		if last == nil {
+			select {
+			case s := <-looked:
+				return send(s, version)
+			case <-time.After(slowSurvey):
+				roster, _ := mailbox.Roster(b.human.Folder) // the next state has any error
+				_ = send(state{Lanes: traffic.Overview{Folder: b.human.Folder, Roster: roster}.JSON(), Partial: true}, version)
+			}
+		}
+		return send(<-looked, version)
+	})
+}
+
+func (b *Board) look(seen senders) state {
+	o, err := traffic.Look(b.human.Settings)
+	s := state{Lanes: o.JSON(), Senders: seen.in(o.Folder), Work: workIn(o.Folder, o.Survey.Debts)}
 	for _, a := range o.Alerts() {
 		a.Text = cmp.Or(a.Brief, a.Text)
 		shown := alert{Alert: a, Key: a.Key}
@@ -48,53 +88,4 @@ func stateOf(version uint64, o traffic.Overview, err error) state {
 		s.Error = err.Error()
 	}
 	return s
-}
-
-// slowSurvey is how long the first screen waits for the asks. Only the first
-// look at a very large inbox takes longer.
-const slowSurvey = 100 * time.Millisecond
-
-// events streams the state, whenever it differs from the last.
-func (b *Board) events(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	var last []byte
-	send := func(s state) error {
-		data, err := json.Marshal(s, sanitize.Lenient)
-		if err != nil {
-			return err
-		}
-		if bytes.Equal(data, last) {
-			_, err = fmt.Fprint(w, "event: beat\ndata:\n\n") // by which the page knows that we are there
-		} else {
-			_, err = fmt.Fprintf(w, "retry: 500\ndata: %s\n\n", data)
-		}
-		last = data
-		if err != nil {
-			return err
-		}
-		return http.NewResponseController(w).Flush()
-	}
-	var known titles
-	_ = traffic.Changes(r.Context(), b.human.Folder, func(version uint64) error { // it fails only if the page has gone
-		looked := make(chan state, 1)
-		go func() {
-			overview, err := traffic.Look(b.human.Settings)
-			s := stateOf(version, overview, err)
-			s.Senders, s.Work = b.senders.in(b.human.Folder), workIn(overview.Survey.Debts)
-			known = known.give(b.human.Folder, s.Work)
-			looked <- s
-		}()
-		if last == nil {
-			select {
-			case s := <-looked:
-				return send(s)
-			case <-time.After(slowSurvey):
-				roster, err := mailbox.Roster(b.human.Folder)
-				s := stateOf(version, traffic.Overview{Folder: b.human.Folder, Roster: roster}, err)
-				s.Partial = true
-				_ = send(s) // the next one fails too
-			}
-		}
-		return send(<-looked)
-	})
 }

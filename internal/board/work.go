@@ -7,7 +7,6 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
-	"sidedoor/internal/store"
 )
 
 // maxWork bounds the pieces of work that the page lists, and the holders of each. The oldest are shown.
@@ -31,7 +30,7 @@ type holding struct {
 }
 
 // workIn puts open asks together into pieces of work, the oldest first.
-func workIn(debts []asks.Debt) (pieces []work) {
+func workIn(folder inbox.Folder, debts []asks.Debt) (pieces []work) {
 	debts = slices.SortedStableFunc(slices.Values(debts), func(a, b asks.Debt) int { return a.Since.Compare(b.Since) })
 	parents, isParent := parentsIn(debts)
 	for i := range debts {
@@ -47,7 +46,7 @@ func workIn(debts []asks.Debt) (pieces []work) {
 		slices.Reverse(path)
 		at := slices.IndexFunc(pieces, func(w work) bool { return w.ask == root })
 		if at < 0 && len(pieces) < maxWork {
-			at, pieces = len(pieces), append(pieces, work{ref: refToAsk(root), ask: root})
+			at, pieces = len(pieces), append(pieces, work{ref: refToAsk(root), Title: titleOf(folder, root), ask: root})
 		}
 		if at >= 0 && len(pieces[at].Holds) < maxWork {
 			pieces[at].Holds = append(pieces[at].Holds, holding{refToAsk(d), path, d.Since, d.Stalled})
@@ -78,25 +77,13 @@ func parentsIn(debts []asks.Debt) (parents map[*asks.Debt]*asks.Debt, isParent m
 	return parents, isParent
 }
 
-// titles are the first words of asks, kept so that each is read once.
-type titles map[store.Key]string
-
-// give gives each piece of work its title, and returns the titles to keep.
-func (known titles) give(folder inbox.Folder, pieces []work) titles {
-	kept := titles{}
-	for i, w := range pieces {
-		if w.ask.Delivery == mailbox.Blocked {
-			pieces[i].Title = withheld
-			continue
-		}
-		title, has := known[w.ask.Key]
-		if !has {
-			title = "Its text is no longer in the inbox."
-			if m, err := asks.TextOf(folder, w.ask); err == nil {
-				title = preview(m.Content.String())
-			}
-		}
-		pieces[i].Title, kept[w.ask.Key] = title, title
+func titleOf(folder inbox.Folder, ask *asks.Debt) string {
+	if ask.Delivery == mailbox.Blocked {
+		return withheld
 	}
-	return kept
+	m, err := asks.TextOf(folder, ask)
+	if err != nil {
+		return "Its text is no longer in the inbox."
+	}
+	return preview(m.Content.String())
 }

@@ -27,7 +27,7 @@ func TestChainsArePiecesOfWork(t *testing.T) {
 			debts = append(debts, asks.Debt{ID: f[0], From: f[1], Holder: inbox.Name(f[2]), Parent: f[3]})
 		}
 		var got strings.Builder
-		for _, w := range workIn(debts) {
+		for _, w := range workIn(inbox.Folder(t.TempDir()), debts) {
 			got.WriteString(w.ID + ":")
 			for _, h := range w.Holds {
 				fmt.Fprint(&got, " ", h.Path)

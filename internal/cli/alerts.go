@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"context"
-	"time"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"sidedoor/internal/traffic"
 	"sidedoor/internal/words"
-	"sidedoor/lane"
-	"sidedoor/tailer"
 )
 
 func alertsCommand(g *globals) *cobra.Command {
@@ -21,18 +19,21 @@ func alertsCommand(g *globals) *cobra.Command {
 failed or has stalled asks; a braked loop; your own unread mail. Exits 3 if there is none.`,
 		Example: `  sidedoor alerts -f | while IFS= read -r line; do notify-send -- Sidedoor "$line"; done`,
 		RunE: func(*cobra.Command, []string) error {
-			s, err := g.settings()
-			if err != nil {
+			var shown []traffic.Alert
+			err := g.overviews(follow, func(o traffic.Overview) error {
+				out, alerts := newScreen(), o.Alerts()
+				for _, alert := range alerts {
+					if !slices.ContainsFunc(shown, func(a traffic.Alert) bool { return a.Key == alert.Key }) {
+						out.alert(alert, asJSON)
+					}
+				}
+				shown = alerts
+				return out.Flush()
+			})
+			if err != nil || follow || len(shown) > 0 {
 				return err
 			}
-			if follow {
-				return untilStopped(func(ctx context.Context) error { return followAlerts(ctx, s, asJSON) })
-			}
-			shown, err := showAlerts(s, nil, asJSON)
-			if err != nil || len(shown) > 0 {
-				return err
-			}
-			if newScreen().terminal && !asJSON {
+			if isTerminal(os.Stdout) && !asJSON {
 				warn("nothing needs you")
 			}
 			return exit(exitNothing)
@@ -43,28 +44,10 @@ failed or has stalled asks; a braked loop; your own unread mail. Exits 3 if ther
 	return cmd
 }
 
-func followAlerts(ctx context.Context, s lane.Settings, asJSON bool) (err error) {
-	for shown := map[string]bool{}; ctx.Err() == nil && err == nil; time.Sleep(tailer.PollInterval) {
-		shown, err = showAlerts(s, shown, asJSON)
+func (s *screen) alert(a traffic.Alert, asJSON bool) {
+	if asJSON {
+		_ = s.json(a) // Flush has the error
+	} else {
+		s.line("     ", span{words.Age(a.Since) + "  ", dim}, span{a.Cause + "  ", red}, span{a.Text, plain})
 	}
-	return err
-}
-
-// showAlerts prints those that have not been shown, and returns the keys of all.
-func showAlerts(s lane.Settings, shown map[string]bool, asJSON bool) (map[string]bool, error) {
-	overview, err := traffic.Look(s)
-	if err != nil {
-		return nil, err
-	}
-	out, keys := newScreen(), map[string]bool{}
-	for _, alert := range overview.Alerts() {
-		switch keys[alert.Key] = true; {
-		case shown[alert.Key]:
-		case asJSON:
-			_ = out.json(alert) // Flush has the error
-		default:
-			out.line("     ", span{words.Age(alert.Since) + "  ", dim}, span{alert.Cause + "  ", red}, span{alert.Text, plain})
-		}
-	}
-	return keys, out.Flush()
 }

@@ -10,8 +10,6 @@ import (
 	"sidedoor/lane"
 )
 
-const boardAddress = "127.0.0.1:0"
-
 func boardCommand(g *globals) *cobra.Command {
 	var address string
 	cmd := &cobra.Command{
@@ -23,7 +21,7 @@ holds a secret: whoever has it can read the mail, and send as human.`,
 			return g.daemon(func(d daemon) error { return serveBoard(d.ctx, d.settings, address) })
 		},
 	}
-	cmd.Flags().StringVar(&address, "listen", boardAddress, "the loopback `address` to listen on")
+	cmd.Flags().StringVar(&address, "listen", "", "the loopback `address` to listen on (default: a port that stays the same for this folder)")
 	return cmd
 }
 

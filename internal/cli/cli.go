@@ -108,13 +108,15 @@ func stopSignals() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }
 
-// untilStopped runs a command that has no end of its own. A signal ends it with
-// success, even while it is blocked on its output.
-func untilStopped(run func(context.Context) error) error {
+// untilStopped runs a command. If that is endless, a signal ends it with success, even while it is blocked on its output.
+func untilStopped(endless bool, run func() error) error {
+	if !endless {
+		return run()
+	}
 	ctx, cancel := stopSignals()
 	defer cancel()
 	done := make(chan error, 1)
-	go func() { done <- run(ctx) }()
+	go func() { done <- run() }()
 	select {
 	case err := <-done:
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 	"sidedoor/internal/store"
 	"sidedoor/internal/traffic"
 	"sidedoor/internal/words"
-	"sidedoor/lane"
+	"sidedoor/tailer"
 )
 
 func lanesCommand(g *globals) *cobra.Command {
@@ -26,18 +25,18 @@ func lanesCommand(g *globals) *cobra.Command {
 		Example: `  sidedoor lanes --watch
   sidedoor lanes --json | jq -r 'select(.unread > 0).lane'`,
 		RunE: func(*cobra.Command, []string) error {
-			s, err := g.settings()
-			if err != nil {
-				return err
-			}
-			if watch {
-				return untilStopped(func(ctx context.Context) error { return watchLanes(ctx, s, asJSON) })
-			}
-			overview, err := traffic.Look(s)
-			if err != nil {
-				return err
-			}
-			return newScreen().lanes(overview, asJSON)
+			var shown []traffic.LaneJSON
+			return g.overviews(watch, func(o traffic.Overview) error {
+				// A watch redraws a terminal, and elsewhere prints the list again when it changes.
+				out, rows := newScreen(), o.JSON()
+				if watch && out.terminal && !asJSON {
+					out.paint("\x1b[H\x1b[J", plain)
+				} else if reflect.DeepEqual(rows, shown) {
+					return nil
+				}
+				shown = rows
+				return out.lanes(o, asJSON)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&watch, "watch", false, "keep the list up to date")
@@ -45,26 +44,23 @@ func lanesCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// watchLanes redraws a terminal, and elsewhere prints the list again when it changes.
-func watchLanes(ctx context.Context, s lane.Settings, asJSON bool) error {
-	var shown []traffic.LaneJSON
-	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
-		overview, err := traffic.Look(s)
-		if err != nil {
-			return err
-		}
-		out, rows := newScreen(), overview.JSON()
-		if out.terminal && !asJSON {
-			out.paint("\x1b[H\x1b[J", plain)
-		} else if reflect.DeepEqual(rows, shown) {
-			continue
-		}
-		if err := out.lanes(overview, asJSON); err != nil {
-			return err
-		}
-		shown = rows
+// overviews shows one overview or, if again is set, one at each poll until a signal comes.
+func (g *globals) overviews(again bool, show func(traffic.Overview) error) error {
+	s, err := g.settings()
+	if err != nil {
+		return err
 	}
-	return nil
+	return untilStopped(again, func() error {
+		for ; ; time.Sleep(tailer.PollInterval) {
+			o, err := traffic.Look(s)
+			if err == nil {
+				err = show(o)
+			}
+			if err != nil || !again {
+				return err
+			}
+		}
+	})
 }
 
 func (s *screen) lanes(o traffic.Overview, asJSON bool) error {

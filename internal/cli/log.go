@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"strings"
@@ -57,13 +56,13 @@ far each message has come. A blocked one's text is left out. Marks nothing.`,
 				shown++
 				return f.show(out, row)
 			}
-			if q.Follow {
-				return untilStopped(func(ctx context.Context) error { return traffic.Log(ctx, q) })
+			if err = untilStopped(q.Follow, func() error { return traffic.Log(cmd.Context(), q) }); err != nil || q.Follow {
+				return err
 			}
-			if err = cmp.Or(traffic.Log(cmd.Context(), q), failure); err == nil && shown == 0 && q.Thread != "" && q.Last > 0 {
+			if failure == nil && shown == 0 && q.Thread != "" && q.Last > 0 {
 				return fmt.Errorf("no message of a thread with the id %.80q matches; 'sidedoor log' shows the ids", q.Thread)
 			}
-			return err
+			return failure
 		},
 	}
 	flags := cmd.Flags()

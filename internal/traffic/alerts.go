@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"sidedoor/inbox"
@@ -43,7 +42,7 @@ func (o Overview) Alerts() (alerts []Alert) {
 			alerts = append(alerts, alert)
 		}
 	}
-	alerts = slices.Concat(alerts, o.askAlerts(), o.loops())
+	alerts = slices.Concat(alerts, o.askAlerts(), o.loopAlerts())
 	rank := func(a Alert) uint { return uint(slices.Index(urgent, a.Cause)) } // which puts -1 last
 	slices.SortStableFunc(alerts, func(a, b Alert) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Since.Compare(b.Since)) })
 	return alerts
@@ -97,11 +96,7 @@ func (o Overview) alertFor(s mailbox.Status) (a Alert, ok bool) {
 		a.Cause, a.Since = "deaf", s.Unread.Oldest
 		a.Text = fmt.Sprintf("%s has mail and cannot be woken: %s. Give it a prompt.", s.Lane, p.Deaf)
 	case s.Lane == lane.Human && s.Unread.Count > 0 && s.Card.Far() == nil:
-		a.Cause, a.Since = string(asks.Unread), s.Unread.Oldest
-		a.Brief = fmt.Sprintf("You have %s unread.", s.Unread)
-		a.Text = a.Brief + " Read with: sidedoor read --lane human"
-		a.Key = fmt.Sprint(s.Unread.Newest) // so that each new message is news, unless it is an fyi
-		return a, true
+		return o.mailAlert(s.Unread)
 	default:
 		return a, false
 	}
@@ -131,57 +126,21 @@ func (o Overview) advice(d asks.Debt) string {
 	return "Look at its tab."
 }
 
-const (
-	// A braked message is looked for among so many of a lane's last lines, and for so long.
-	loopLines = 50
-	loopTime  = 24 * time.Hour
-)
-
-// loops gives one alert for each set of lanes whose last words to each other were braked.
-func (o Overview) loops() (alerts []Alert) {
-	var rings [][]inbox.Name
-	for _, s := range o.Roster {
-		for from, sent := range brakedSenders(store.BoxOf(o.Folder, s.Lane)) {
-			ring := []inbox.Name{from, s.Lane}
-			for i, ring0 := range slices.Backward(rings) {
-				if slices.Contains(ring0, from) || slices.Contains(ring0, s.Lane) {
-					ring = append(ring, ring0...)
-					if alerts[i].Since.Before(sent) {
-						sent = alerts[i].Since
-					}
-					rings, alerts = slices.Delete(rings, i, i+1), slices.Delete(alerts, i, i+1)
-				}
-			}
-			slices.Sort(ring)
-			rings, alerts = append(rings, slices.Compact(ring)), append(alerts, Alert{Cause: "loop", Since: sent})
+// mailAlert tells of the person's unread mail, unless all of that is asks, which have alerts of their own.
+func (o Overview) mailAlert(unread mailbox.Unread) (a Alert, ok bool) {
+	asked := o.Survey.Where(func(d *asks.Debt) bool { return d.Holder == lane.Human && d.Delivery.Unread() })
+	if unread.Count <= len(asked) && !unread.More {
+		return a, false
+	}
+	a = Alert{Lane: lane.Human, Cause: string(asks.Unread), Since: unread.Oldest, Brief: fmt.Sprintf("You have %s unread.", unread), Key: "mail"}
+	a.Text = a.Brief + " Read with: sidedoor read --lane human"
+	// Each new message is news, unless it is an fyi or an ask.
+	mailbox.Recent(store.BoxOf(o.Folder, lane.Human), "", func(e mailbox.Entry) bool {
+		isNews := e.Delivery != mailbox.Blocked && e.Delivery != mailbox.Skipped && !e.Message.Quiet() && !mailbox.IsAsk(e.Message)
+		if isNews {
+			a.Key = fmt.Sprint("mail", e.Position)
 		}
-	}
-	for i, ring := range rings {
-		names := strings.Trim(strings.ReplaceAll(fmt.Sprint(ring), " ", ", "), "[]")
-		alerts[i].Lane, alerts[i].Key = ring[0], fmt.Sprint("loop", alerts[i].Since)
-		alerts[i].Text = fmt.Sprintf("%s only talked to each other, and were braked. Give one of them a prompt.", names)
-	}
-	return alerts
-}
-
-// brakedSenders returns those whose latest mail to a lane was braked, and since when.
-func brakedSenders(box store.Box) map[inbox.Name]time.Time {
-	braked, settled := map[inbox.Name]time.Time{}, map[string]bool{}
-	m, err := mailbox.Open(box)
-	if err != nil {
-		return nil
-	}
-	defer m.Close()
-	lines := 0
-	_, _ = m.Backward(func(_ *mailbox.Mailbox, line inbox.Line) bool {
-		e := m.Entry(line)
-		if sent := e.Message.Time(); e.Message.Braked != "" && !settled[e.From] && inbox.IsName(e.From) && time.Since(sent) < loopTime {
-			braked[inbox.Name(e.From)] = sent
-		} else {
-			settled[e.From] = true
-		}
-		lines++
-		return lines < loopLines && e.From != string(lane.Human) // who has seen to it
+		return !isNews
 	})
-	return braked
+	return a, true
 }

@@ -16,13 +16,6 @@ const (
 	againEvery = time.Second
 )
 
-type stats struct {
-	name    inbox.Name
-	mail    [4]store.Stat
-	session [2]store.Stat
-	live    bool
-}
-
 // Changes calls step now, soon after anything changes in a folder, and each second,
 // until ctx ends or step fails. The version changes whenever the mail may have.
 func Changes(ctx context.Context, folder inbox.Folder, step func(version uint64) error) error {
@@ -33,8 +26,9 @@ func Changes(ctx context.Context, folder inbox.Folder, step func(version uint64)
 		var mail, all uint64
 		for name, files := range store.RecentList(folder) {
 			ofMail, ofSession := files.Box.Stats()
-			mail += maphash.Comparable(seed, stats{name: name, mail: ofMail})
-			all += maphash.Comparable(seed, stats{name, ofMail, ofSession, files.Box.Live()})
+			card := ofSession[0] // whose allowlist decides what is blocked
+			mail += maphash.Comparable(seed, [...]any{name, ofMail, card})
+			all += maphash.Comparable(seed, [...]any{name, ofMail, ofSession, files.Box.Live()})
 		}
 		if all != last || start.Sub(stepped) >= againEvery {
 			if err := step(mail); err != nil {

@@ -5,11 +5,12 @@ package traffic
 
 import (
 	"bytes"
+	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
 	"sidedoor/internal/store"
 )
@@ -54,16 +55,25 @@ type filter struct {
 	thread thread
 }
 
-// inboxes returns the lanes whose mail can match.
-func (f *filter) inboxes(listing store.Listing) []inbox.Name {
-	names := slices.Clone(f.To)
-	if len(names) == 0 {
-		for name := range listing {
-			names = append(names, name)
-		}
+func newFilter(ctx context.Context, q Query, listing store.Listing) *filter {
+	f := &filter{Query: q}
+	if q.Grep != "" {
+		f.grep = newGrep(q.Grep, q.Literal)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	if q.Thread != "" {
+		f.thread = findThread(ctx, listing, q.Thread)
+	}
+	return f
+}
+
+// lanes returns those whose mail can match.
+func (f *filter) lanes(listing store.Listing) []inbox.Name {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(listing)), func(name inbox.Name) bool { return !isAmong(f.To, name) })
+}
+
+// isAmong takes no names for all.
+func isAmong(names []inbox.Name, name inbox.Name) bool {
+	return len(names) == 0 || slices.Contains(names, name)
 }
 
 // mayMatch rules most lines out without parsing them.
@@ -104,55 +114,10 @@ func anyValue(text []byte, key string, wanted func([]byte) bool) bool {
 // matches leaves aside the times, and whether an ask is open.
 func (f *filter) matches(to inbox.Name, e mailbox.Entry) bool {
 	from := inbox.Name(e.From)
-	return (len(f.From) == 0 || slices.Contains(f.From, from)) && (!f.Unread || e.Delivery.Unread()) &&
-		(len(f.Lanes) == 0 || slices.Contains(f.Lanes, from) || slices.Contains(f.Lanes, to)) &&
+	return isAmong(f.From, from) && (isAmong(f.Lanes, from) || isAmong(f.Lanes, to)) && (!f.Unread || e.Delivery.Unread()) &&
 		(f.thread == nil || f.thread.holds(e)) && (f.grep == nil || f.grep.matches(e.Message))
 }
 
-func (f *filter) isTimed() bool { return !f.Since.IsZero() || !f.Until.IsZero() }
-
 func (f *filter) inTime(t time.Time) bool {
 	return !t.Before(f.Since) && (f.Until.IsZero() || t.Before(f.Until))
-}
-
-// An askBook says how the asks to one lane stand.
-type askBook struct {
-	box       store.Box
-	open      map[store.Position]bool // nil until it is needed, and again when it may be out of date
-	keys      map[store.Key]bool      // of the open ones: an ask that has followed its holder here stands twice
-	withdrawn map[[2]string]bool      // by asker and id
-}
-
-func (b *askBook) load() {
-	if b.open == nil {
-		b.open, b.keys = map[store.Position]bool{}, map[store.Key]bool{}
-		holding, _ := asks.HoldingOf(b.box) // the search itself reports a lane that cannot be read
-		for _, d := range holding.Debts {
-			b.open[d.Position], b.keys[d.Key] = b.open[d.Position] || !d.Gone, true
-		}
-	}
-}
-
-func (b *askBook) isOpen(at store.Position) bool {
-	b.load()
-	return b.open[at]
-}
-
-func (b *askBook) note(m inbox.Message) {
-	if m.Kind == inbox.Cancel {
-		b.withdrawn[[2]string{m.From(), m.ReplyTo()}] = true
-	}
-}
-
-// settle gives the row of an ask its state. The record does not know how one has
-// ended if its inbox was edited since, or was set aside in format 3.
-func (b *askBook) settle(r *Row) {
-	r.Open = b.isOpen(r.Position)
-	if r.Open || r.Delivery.Closed() || r.Delivery == mailbox.Blocked || r.Delivery == mailbox.Skipped || b.keys[r.key] {
-		return
-	}
-	r.Delivery, r.Since = mailbox.Answered, (time.Time{})
-	if b.withdrawn[[2]string{r.From, r.ID}] {
-		r.Delivery = mailbox.Withdrawn
-	}
 }

@@ -51,23 +51,11 @@ func findThread(ctx context.Context, listing store.Listing, id string) thread {
 	t := thread{id: true}
 	for known := 0; known < len(t) && ctx.Err() == nil; {
 		known = len(t)
-		for _, files := range listing {
-			for _, box := range files.Inboxes() {
-				if m, err := mailbox.Open(box); err == nil { // the search itself reports a lane that cannot be read
-					t.growFrom(m)
-					m.Close()
-				}
+		for m, line := range allLines(listing) {
+			if line.EscapesLetters() || t.mayHold(line.Text) {
+				t.holds(m.Entry(line))
 			}
 		}
 	}
 	return t
-}
-
-func (t thread) growFrom(m *mailbox.Mailbox) {
-	_, _ = m.Backward(func(_ *mailbox.Mailbox, line inbox.Line) bool {
-		if line.EscapesLetters() || t.mayHold(line.Text) {
-			t.holds(m.Entry(line))
-		}
-		return true
-	})
 }

@@ -54,7 +54,7 @@ $("copy").addEventListener("click", async () => {
   $("copy").textContent = "Copied";
 });
 
-// A board that starts again may have another port, from which the browser hides these drafts.
+// A board that starts again may be given another port, from which the browser hides these drafts.
 addEventListener("beforeunload", (event) => {
   if (allDrafts().some((draft) => draft.unsaved || !$("offline").hidden)) event.preventDefault();
 });

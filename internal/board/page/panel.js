@@ -33,7 +33,7 @@ export function openPanel({ back }) {
 }
 
 function begin(next, back) {
-  visit = { subject: next, isMail: route().has("mail"), messages: null, held: [], errors: [], place: back ? places.get(next) : undefined };
+  visit = { subject: next, isMail: route().has("mail"), messages: null, held: [], place: back ? places.get(next) : undefined };
   pane.replace(() => $("thread").replaceChildren(), null);
   $("panel").hidden = !next;
 }
@@ -43,12 +43,12 @@ const nodeOf = (m) => pane.items.find((item) => item.dataset.key === m?.at);
 export const loadPanel = latest(async () => {
   const asked = visit, query = only("thread", "at", "formatted");
   if (!visit.subject || route().has("new") || !state.folder) return;
-  const { messages, errors } = await find(`${visit.isMail ? "unread" : "thread"}?${query}`);
+  const { messages, error } = await find(`${visit.isMail ? "unread" : "thread"}?${query}`);
   if (asked !== visit) return;
   const isFirst = !visit.messages, known = new Set(visit.messages?.map((m) => m.at));
   // Mail that comes is held back, so that "Mark read" takes only what the person has opened.
   const { shown = [], held = [] } = Object.groupBy(messages, (m) => (isFirst || !visit.isMail || known.has(m.at) ? "shown" : "held"));
-  Object.assign(visit, { messages: shown, held, errors });
+  Object.assign(visit, { messages: shown, held, error });
   if (isFirst) arrive();
   else showPanel();
 });
@@ -88,13 +88,13 @@ function subjectOfForm() {
 }
 
 function draw() {
-  const { messages, held, isMail, errors } = visit, isNew = route().has("new"), marks = isMail ? (messages ?? []).filter(canMark) : [];
+  const { messages, held, isMail, error } = visit, isNew = route().has("new"), marks = isMail ? (messages ?? []).filter(canMark) : [];
   fill($("thread"), (messages ?? []).map(cardOf), (m) => m.at, card);
   $("panel-title").textContent = isNew ? "New message" : title();
   $("panel").classList.toggle("new", isNew);
   $("close").href = linkTo(noPanel);
   Object.assign($("format"), { href: toggle("formatted"), hidden: isNew, textContent: route().has("formatted") ? "As written" : "Formatted" });
-  $("panel-errors").textContent = [visit.failure, ...errors].filter(Boolean).join(" ");
+  $("panel-errors").textContent = [visit.failure, error].filter(Boolean).join(" ");
   $("mail-bar").hidden = !isMail;
   Object.assign($("mark-all"), { disabled: marks.length === 0, textContent: marks.length ? `Mark ${marks.length} read` : "Mark read" });
   Object.assign($("show-held"), { hidden: held.length === 0, textContent: `Show ${held.length} new` });

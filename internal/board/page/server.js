@@ -45,11 +45,8 @@ export async function act(path, body) {
   return response.json();
 }
 
-// find returns some messages, and the errors that kept others out.
-export async function find(path) {
-  const response = await fetch(path);
-  return response.status === 400 ? { messages: [], errors: [await response.text()] } : response.json();
-}
+// find returns some messages, and any error that kept others out.
+export const find = async (path) => (await fetch(path)).json();
 
 // latest returns a function that runs load, never twice at once, and once more if it
 // was called meanwhile or could not reach the board. A slow load gets a rest between runs.

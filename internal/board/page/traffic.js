@@ -52,7 +52,7 @@ export function showTraffic() {
 new ResizeObserver(() => requestAnimationFrame(showTraffic)).observe($("traffic"));
 
 function draw() {
-  const { messages, errors } = shown.found, lanes = new Map(allLanes().map((lane) => [lane.lane, lane]));
+  const { messages, error } = shown.found, lanes = new Map(allLanes().map((lane) => [lane.lane, lane]));
   const names = [...new Set([...lanes.keys(), ...messages.flatMap((m) => [m.from, m.to])])].toSorted(byName);
   const short = new Map(names.map((name) => [name, shortName(name, names)]));
   const chart = $("chart"), width = ($("traffic").clientWidth - 56) / names.length;
@@ -75,7 +75,7 @@ function draw() {
   });
   fill($("rows"), rows, (m) => m.at, (m) => (m.day ? el("li", { className: "day" }, m.day) : row(m)));
   showEmpty(messages, [...lanes.keys()]);
-  showFilters([state.error, ...errors].filter(Boolean));
+  showFilters([state.error, error].filter(Boolean));
 }
 
 function row(m) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -689,7 +691,14 @@ func TestWorkThatEndsDuringAReassignmentIsNotDoneAgain(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, syscall.Flock(int(held.Fd()), syscall.LOCK_EX))
 	moving := w.Spawn(w.Command("reassign", "--lane", "arch", id, "w2"))
-	time.Sleep(200 * time.Millisecond) // until it waits for that lock
+	w.Until("it has that inbox open for writing, or has ended", func() bool {
+		links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", moving.Process.Pid))
+		return links == nil || slices.ContainsFunc(links, func(link string) bool {
+			target, _ := os.Readlink(link)
+			info, err := os.Lstat(link)
+			return err == nil && target == w.Inbox("w2") && info.Mode()&0o200 != 0
+		})
+	})
 	answer(w1, "arch", id)
 	require.NoError(t, held.Close())
 	if exitCode(moving) != 0 { // on a slow machine, it gives up on the lock and wins

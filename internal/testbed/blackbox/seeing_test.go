@@ -5,7 +5,11 @@ package blackbox
 import (
 	"io"
 	"net/http"
+	"net/url"
+	"os"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rivo/uniseg"
@@ -27,6 +31,41 @@ func TestAFollowedLogShowsEachChange(t *testing.T) {
 	w.Says(&log.Output, "answered  arch → dev")
 	w.Says(&log.Output, "the wanted answer")
 	assert.Equal(t, 4, strings.Count(log.Output.String(), "\n"))
+}
+
+func TestAFollowedLogShowsEachLineOnceThoughInboxesAreSetAsideOrEmptied(t *testing.T) {
+	w := lanetest.New(t)
+	w.Append("dev", line("arch", "letter 0"))
+	log := w.Spawn(w.Command("log", "-f", "--oneline"))
+	w.Says(&log.Output, "letter 0")
+	require.NoError(t, log.Process.Signal(syscall.SIGSTOP))
+	w.Append("dev", line("arch", "letter 1"))
+	w.Read("dev")
+	w.OK("prune", "dev")
+	w.Append("dev", line("arch", "letter 2"))
+	require.NoError(t, log.Process.Signal(syscall.SIGCONT))
+	w.Says(&log.Output, "letter 2")
+	require.NoError(t, os.Truncate(w.Inbox("dev"), 0))
+	w.Append("dev", line("arch", "letter 3"))
+	w.Says(&log.Output, "letter 3")
+	assert.Equal(t, []string{"letter 0", "letter 1", "letter 2", "letter 3"}, regexp.MustCompile(`letter \d`).FindAllString(log.Output.String(), -1))
+}
+
+func TestAnAskToThePersonIsOneAlert(t *testing.T) {
+	w := lanetest.New(t)
+	alerts := w.Spawn(w.Command("alerts", "-f"))
+	w.OK("send", "--lane", "a", "--ask", "human", "a question")
+	w.Says(&alerts.Output, "a waits for your answer")
+	assert.Equal(t, 1, strings.Count(w.OK("alerts"), "\n"))
+	w.OK("send", "--lane", "a", "human", "news")
+	w.Says(&alerts.Output, "You have 2 unread")
+	for _, asker := range []string{"b", "c"} { // all that b's ask brings comes before c's
+		w.OK("send", "--lane", asker, "--ask", "human", "a question")
+		w.Says(&alerts.Output, asker+" waits for your answer")
+	}
+	assert.Equal(t, 1, strings.Count(alerts.Output.String(), "You have"))
+	w.OK("send", "--lane", "a", "human", "more news")
+	w.Says(&alerts.Output, "You have 5 unread")
 }
 
 func TestAlertsSayWhatNeedsThePersonOnce(t *testing.T) {
@@ -91,6 +130,22 @@ func fetch(w lanetest.World, address, body string, headers ...string) (*http.Res
 	text, err := io.ReadAll(response.Body)
 	require.NoError(w, err)
 	return response, string(text)
+}
+
+func TestAFolderHasOneAddressForItsBoard(t *testing.T) {
+	w := lanetest.New(t)
+	var addresses []*url.URL
+	for range 2 {
+		board := w.Spawn(w.Command("board"))
+		w.Says(&board.Output, "\n")
+		address, err := url.Parse(strings.TrimSpace(board.Output.String()))
+		require.NoError(t, err)
+		addresses = append(addresses, address)
+		assert.Contains(t, w.Run("", "board").Stderr, "if a board runs already")
+		board.Kill()
+	}
+	assert.Equal(t, addresses[0].Host, addresses[1].Host)
+	assert.NotEqual(t, addresses[0].Path, addresses[1].Path, "the secret is new")
 }
 
 //nolint:bodyclose // fetch has closed each.

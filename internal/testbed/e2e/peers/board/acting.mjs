@@ -51,10 +51,10 @@ export const acting = {
 
   async "a question's alert stays once it is read"(lab) {
     lab.ask("arch", "human", "a question");
-    await lab.titled("(2) Sidedoor");
+    await lab.titled("(1) Sidedoor");
     await lab.click("Answer", lab.alert("arch waits for your answer."));
     await lab.click("Mark read", lab.card("a question"));
-    await lab.titled("(1) Sidedoor");
+    await lab.card("a question").getByText("read", { exact: true }).waitFor();
     await lab.alert("arch waits for your answer.").waitFor();
   },
 
@@ -195,7 +195,7 @@ export const acting = {
   },
 
   async "a draft outlasts the board"(lab) {
-    const { page } = lab, { host, origin } = new URL(lab.address);
+    const { page } = lab, { origin } = new URL(lab.address);
     await lab.context.grantPermissions(["clipboard-read", "clipboard-write"], { origin });
     await lab.click("New message");
     await write(lab, "dev", "long thoughts");
@@ -206,7 +206,7 @@ export const acting = {
     assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "long thoughts");
     assert.equal(await page.evaluate(() => dispatchEvent(new Event("beforeunload", { cancelable: true }))), false, "leaving asks first");
 
-    await lab.startBoard("--listen", host);
+    await lab.startBoard();
     lab.page = await lab.newTab();
     await lab.click("dev: long thoughts");
     assert.equal(await lab.field("text").inputValue(), "long thoughts");

@@ -88,5 +88,13 @@ export const finding = {
     for (const name of names) await lab.lane(name).getByText("only sends").waitFor();
     assert.deepEqual(await lab.page.locator("#columns b").allInnerTexts(), ["dev", "…backend", "…frontend"]);
     assert.ok(await lab.lane(names[0]).locator("b").evaluate((node) => node.scrollWidth <= node.clientWidth), "the list shows the whole name");
+    lab.run("read", "--lane", "dev");
+    lab.run("prune", "dev");
+    await lab.page.reload();
+    await lab.lane(names[0]).getByText("only sends").waitFor();
+    await lab.click("New message");
+    await lab.field("to").fill(names[0]);
+    await lab.field("text").fill("for later");
+    await lab.submit(`Sent to ${names[0]}.`);
   },
 };

@@ -69,14 +69,15 @@ export class Lab {
     return child;
   }
 
-  async startBoard(...flags) {
-    this.board = this.spawn(["board", ...flags]);
+  async startBoard() {
+    this.board = this.spawn(["board"]);
     this.address = await firstLine(this.board);
   }
 
   // hurry goes to a new board, whose asks stall at once.
   async hurry() {
     this.env.LANE_STALL_AFTER = "1ms";
+    await stop(this.board);
     await this.startBoard();
     await this.page.goto(this.address);
   }

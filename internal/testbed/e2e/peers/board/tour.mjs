@@ -13,7 +13,7 @@ export const tour = {
     const asked = lab.ask("arch", "human", "Ship **today**?");
     lab.send("arch", "dev", "about the login page");
     await lab.count("#rows a", 2);
-    await lab.titled("(2) Sidedoor");
+    await lab.titled("(1) Sidedoor");
 
     for (const key of ["j", "k", "Enter"]) await page.keyboard.press(key);
     await lab.card("Ship **today**?").waitFor();
@@ -54,6 +54,14 @@ export const tour = {
     await lab.click("Close");
     await lab.row("from the phone").waitFor();
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  },
+
+  async "a new allowlist shows at once"(lab) {
+    lab.run("run", "dev", "--allow", "arch", "--", "/bin/true");
+    lab.send("ci", "dev", "let in later");
+    await lab.row("withheld").waitFor();
+    lab.run("run", "dev", "--allow", "arch,ci", "--", "/bin/true");
+    await lab.row("let in later").waitFor();
   },
 
   async "a lost connection is told of, and caught up with"(lab) {
@@ -113,10 +121,12 @@ export const tour = {
     await lab.lane("arch").waitFor(); // which is in no partial state
     lab.ask("arch", "human", "SECRET");
     await lab.alert("You have 2 unread.").waitFor();
+    lab.send("arch", "human", "SECRET");
+    await lab.alert("You have 3 unread.").waitFor();
     await lab.newTab(); // for which the stream begins anew
     lab.send("arch", "dev", "marker");
     await lab.row("marker").waitFor();
-    assert.deepEqual((await page.evaluate(() => window.notified)).toSorted(), ["You have 2 unread.", "arch waits for your answer."]);
+    assert.deepEqual((await page.evaluate(() => window.notified)).toSorted(), ["You have 3 unread.", "arch waits for your answer."]);
   },
 
   async "a lane shows what its host reports, and its role and branch"(lab) {
