@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -45,9 +46,10 @@ type bridge struct {
 	conn      *nats.Conn
 	js        jetstream.JetStream
 	outboxes  map[inbox.Name]*outbox
-	denials   sync.Map   // by subject, what ends the publish that waits on it
-	forbidden sync.Map   // by lane, the last other publish for it that NATS refused
-	inPieces  sync.Mutex // held while a line goes in pieces, or several could fill the stream with none whole
+	made      atomic.Value // when the stream was made, as last looked up
+	denials   sync.Map     // by subject, what ends the publish that waits on it
+	forbidden sync.Map     // by lane, the last other publish for it that NATS refused
+	inPieces  sync.Mutex   // held while a line goes in pieces, or several could fill the stream with none whole
 	stop      context.CancelCauseFunc
 }
 

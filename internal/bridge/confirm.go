@@ -39,6 +39,9 @@ func (o *outbox) takeReports() error {
 	news := false
 	for len(o.reports) > 0 {
 		o.last = <-o.reports
+		if o.differing++; o.last.Stream.IsZero() || o.last.Stream.Equal(o.stream) {
+			o.differing = 0
+		}
 		for name, far := range o.last.flowsOf(o.carried.Source) {
 			flow := o.carried.Flows[name]
 			if flow == nil {

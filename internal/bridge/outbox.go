@@ -33,6 +33,7 @@ type outbox struct {
 
 	stream     time.Time // when it was made; zero if it must be looked up
 	reconnects uint64    // of the connection, when it was
+	differing  int       // how many reports in a row have named another stream
 
 	saving, mirroring errlog.Step
 }
@@ -145,11 +146,14 @@ func (o *outbox) close() {
 }
 
 // findStream looks again after each loss of the connection, as NATS may have come
-// back without its store.
+// back without its store. The far end may take some reports to notice that.
 func (o *outbox) findStream(ctx context.Context) (err error) {
-	if now := o.conn.Stats().Reconnects; o.stream.IsZero() || now != o.reconnects {
+	if now := o.conn.Stats().Reconnects; o.stream.IsZero() || now != o.reconnects || o.differing > 0 {
 		o.reconnects = now
 		o.stream, err = o.ensureStream(ctx)
+	}
+	if err == nil && o.differing > int(stuckAfter/reportEvery) {
+		return errTwoStreams
 	}
 	return err
 }

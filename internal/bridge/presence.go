@@ -106,6 +106,7 @@ func (p *presence) report(lanes []*arrivals) {
 	survey := asks.Look(p.Folder, p.StallAfter)
 	for i, a := range lanes {
 		r := p.self
+		r.Stream, _ = p.made.Load().(time.Time)
 		r.describe(a.box, survey)
 		_ = p.conn.Publish(p.Space.presence(a.box.Lane), a.report(r, troubles[i], p.payloadLimit())) // the next one replaces a lost one
 	}

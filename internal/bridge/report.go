@@ -32,6 +32,8 @@ type report struct {
 	// Claim is set if it says nothing of the lane but that it is this bridge's.
 	Claim bool      `json:"claim,omitzero"`
 	Now   time.Time `json:"now,omitzero"`
+	// Stream is when the stream that the bridge uses was made.
+	Stream time.Time `json:"stream,omitzero"`
 	// Remote are the lanes whose mail the bridge carries away.
 	Remote []inbox.Name `json:"remote,omitzero"`
 

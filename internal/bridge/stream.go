@@ -41,6 +41,10 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return ok && slices.Contains(codes, api.ErrorCode)
 }
 
+// Both streams take each message, and each keeps for ever those that are pulled from the other.
+var errTwoStreams = problem.New("give every bridge the same --js-domain, and remove the space's stream from each other JetStream",
+	"the bridge on its machine uses another stream of the same name, as when a leaf node has a JetStream of its own")
+
 // ensureStream returns when the stream was made. It leaves an existing one as its owner has tuned it.
 func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
 	if !b.conn.IsConnected() {
@@ -62,6 +66,7 @@ func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
 	if stream.CachedInfo().Config.Retention != jetstream.WorkQueuePolicy {
 		b.stop(fmt.Errorf("stream %s is not a work queue, so it is not Sidedoor's; remove it, or choose another --space", b.Space.stream()))
 	}
+	b.made.Store(stream.CachedInfo().Created)
 	return stream.CachedInfo().Created, nil
 }
 

@@ -263,3 +263,29 @@ func TestAMissingOrMistypedDomainIsNamed(t *testing.T) {
 	assert.Equal(t, 2, result.Code)
 	assert.Contains(t, result.Stderr, "is no domain")
 }
+
+func TestBridgesThatUseTwoStreamsAreTold(t *testing.T) {
+	laptop, box := machines(t)
+	link := freeAddress(laptop)
+	hub, hubURL := newNATS(laptop, fmt.Sprintf("leafnodes { listen: %q }", link))
+	hub.edit("jetstream {", "jetstream { domain: hub,").start().await()
+	leaf, leafURL := newNATS(laptop, fmt.Sprintf("leafnodes { remotes: [{url: \"nats://%s\"}] }", link))
+	leaf.start().await()
+	left := newBridge(laptop, leafURL, "arch", "test").start().await()
+	newBridge(box, hubURL, "test", "arch", "--js-domain", "hub").start()
+	finds(laptop, "give every bridge the same --js-domain")
+	finds(box, "give every bridge the same --js-domain")
+	assert.Contains(t, laptop.Run("", "send", "--lane", "arch", "test", "held").Stderr, "uses another stream")
+	left.Kill()
+	assert.Zero(t, streamInfo(laptop, leafURL).State.Msgs, "no copy is left where nobody takes it")
+
+	conn, err := nats.Connect(leafURL)
+	require.NoError(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	require.NoError(t, err)
+	require.NoError(t, js.DeleteStream(t.Context(), "SIDEDOOR_default"))
+	newBridge(laptop, leafURL, "arch", "test", "--js-domain", "hub").start()
+	talk(laptop, box, "mended")
+	assert.Equal(t, []string{"held", "mended"}, box.Read("test"))
+}
