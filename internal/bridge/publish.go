@@ -96,10 +96,13 @@ func (b *bridge) sendMessages(ctx context.Context, subject string, messages []*n
 		msg.Subject = subject
 		// A slow link needs time for a large message: allow 10 KB a second.
 		limited, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(len(msg.Data))*100*time.Microsecond)
-		_, err := b.js.PublishMsg(limited, msg)
+		ack, err := b.js.PublishMsg(limited, msg)
 		cancel()
 		if err != nil {
 			return err
+		}
+		if b.Domain != "" && ack.Domain != b.Domain && ack.Domain == b.conn.ConnectedDomain() {
+			b.stop(fmt.Errorf("the server at --nats has a stream %s of its own, which would keep a copy of all mail for domain %s; remove that stream there", ack.Stream, b.Domain))
 		}
 	}
 	return nil

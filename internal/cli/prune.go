@@ -84,9 +84,6 @@ func describePrune(r prune.Result) string {
 	if r.SetAside > 0 && r.Blocked != "" {
 		parts = append(parts, "in it "+r.Blocked+", which no wider list now delivers")
 	}
-	if r.SetAside > 0 && r.Skipped > 0 {
-		parts = append(parts, "in it "+words.Plural(r.Skipped, "line")+" had been skipped, which no reader was told of")
-	}
 	if r.Inboxes > 0 {
 		parts = append(parts, "deleted "+words.Plural(r.Inboxes, "old inbox file"))
 	}

@@ -2,16 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/store"
 	"sidedoor/internal/webhook"
-	"sidedoor/lane"
 )
 
 func webhookCommand(g *globals) *cobra.Command {
@@ -33,21 +30,7 @@ a bearer token. This speaks plain HTTP: put a TLS proxy in front of it.`,
 			if secret == "" || strings.Contains(secret, "${") {
 				return fmt.Errorf("%s is not set, or was never expanded; set it to a long random text, such as 'openssl rand -hex 32' prints", webhook.EnvSecret)
 			}
-			return g.daemon(func(d daemon) error {
-				if err := store.BoxOf(d.settings.Folder, inbox.Name(to)).Create(); err != nil {
-					return err
-				}
-				listener, err := net.Listen("tcp", address)
-				if err != nil {
-					return fmt.Errorf("%w; choose another address with --listen", err)
-				}
-				d.settings.Name = webhook.Sender
-				l, err := lane.New(d.settings)
-				if err != nil {
-					return err
-				}
-				return webhook.Serve(d.ctx, listener, webhook.Options{Lane: l, To: inbox.Name(to), Secret: secret, Log: l.Log})
-			})
+			return g.daemon(func(d daemon) error { return webhook.Serve(d.ctx, d.settings, address, inbox.Name(to), secret) })
 		},
 	}
 	cmd.Flags().Var(&to, "to", "the lane that gets the messages")

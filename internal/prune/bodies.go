@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -11,17 +10,38 @@ import (
 	"sidedoor/internal/store"
 )
 
-// A spentBody is one that no unread message points to.
-type spentBody struct {
-	store.Body
-	since time.Time
+// Usage is what a lane's body files take.
+type Usage struct {
+	Files int
+	Bytes int64
 }
 
-// spentBodies returns them oldest first. It goes by each body's message, since
-// a running lane keeps the files' own times fresh.
-func spentBodies(files store.Files, bodies []store.Body) (spent []spentBody, err error) {
-	if len(bodies) == 0 {
-		return nil, nil
+// Plus returns the usage with one more file.
+func (u Usage) Plus(size int64) Usage { return Usage{u.Files + 1, u.Bytes + size} }
+
+// Within reports whether the usage passes neither part of a limit.
+func (u Usage) Within(limit Usage) bool { return u.Files <= limit.Files && u.Bytes <= limit.Bytes }
+
+// Trim deletes the bodies of read mail, oldest first, until the rest are within
+// a limit. It returns what is left, which is more if that much is unread.
+func Trim(box store.Box, limit Usage) (left Usage, err error) {
+	files, err := box.Files()
+	if err == nil {
+		_, left, err = removeSpent(files, limit, 0)
+	}
+	return left, err
+}
+
+// removeSpent deletes the bodies that no unread message points to, oldest first, until what is
+// left is within a limit or newer than keep. It goes by each body's message, since a running lane
+// keeps the files' own times fresh.
+func removeSpent(files store.Files, limit Usage, keep time.Duration) (removed int, left Usage, err error) {
+	bodies := files.Bodies()
+	for _, body := range bodies {
+		left = left.Plus(body.Size)
+	}
+	if left.Within(limit) {
+		return 0, left, nil
 	}
 	type message struct {
 		found, unread bool
@@ -34,7 +54,7 @@ func spentBodies(files store.Files, bodies []store.Body) (spent []spentBody, err
 	for _, box := range files.Inboxes() {
 		m, err := mailbox.Open(box)
 		if err != nil {
-			return nil, err
+			return 0, left, err
 		}
 		_, err = m.Scan(inbox.Cursor{}, func(e mailbox.Entry) bool {
 			if earlier, has := messages[e.ID]; has {
@@ -44,57 +64,28 @@ func spentBodies(files store.Files, bodies []store.Body) (spent []spentBody, err
 			}
 			return true
 		})
-		m.Close()
-		if err != nil {
-			return nil, err
+		if m.Close(); err != nil {
+			return 0, left, err
 		}
 	}
+	for i, body := range bodies {
+		if sent := messages[body.ID].sent; !sent.IsZero() && sent.Before(body.Modified) {
+			bodies[i].Modified = sent
+		}
+	}
+	slices.SortFunc(bodies, func(a, b store.Body) int { return a.Modified.Compare(b.Modified) })
 	for _, body := range bodies {
+		if left.Within(limit) || keep > 0 && time.Since(body.Modified) < keep {
+			break
+		}
 		// A body with no message may be one whose message is just being stored.
-		if m := messages[body.ID]; m.found && !m.unread {
-			spent = append(spent, spentBody{body, slices.MinFunc([]time.Time{cmp.Or(m.sent, body.Modified), body.Modified}, time.Time.Compare)})
-		} else if !m.found && time.Since(body.Modified) >= leftoverAge {
-			spent = append(spent, spentBody{body, body.Modified})
+		if m := messages[body.ID]; m.unread || !m.found && time.Since(body.Modified) < leftoverAge {
+			continue
 		}
-	}
-	slices.SortFunc(spent, func(a, b spentBody) int { return a.since.Compare(b.since) })
-	return spent, nil
-}
-
-func removeBodies(files store.Files, keep time.Duration) (removed int, err error) {
-	spent, err := spentBodies(files, files.Bodies())
-	for err == nil && removed < len(spent) && time.Since(spent[removed].since) >= keep {
-		if err = disk.Remove(spent[removed].Path); err == nil {
-			removed++
+		if err := disk.Remove(body.Path); err != nil {
+			return removed, left, err
 		}
+		removed, left = removed+1, Usage{left.Files - 1, left.Bytes - body.Size}
 	}
-	return removed, err
-}
-
-// Usage is what a lane's body files take.
-type Usage struct {
-	Files int
-	Bytes int64
-}
-
-func (u Usage) within(limit Usage) bool { return u.Files <= limit.Files && u.Bytes <= limit.Bytes }
-
-// Trim deletes the bodies of read mail, oldest first, until the rest are within
-// a limit. It returns what is left, which is more if that much is unread.
-func Trim(box store.Box, limit Usage) (left Usage, err error) {
-	files, err := box.Files()
-	bodies := files.Bodies()
-	for _, body := range bodies {
-		left = Usage{left.Files + 1, left.Bytes + body.Size}
-	}
-	if err != nil || left.within(limit) {
-		return left, err
-	}
-	spent, err := spentBodies(files, bodies)
-	for i := 0; err == nil && i < len(spent) && !left.within(limit); i++ {
-		if err = disk.Remove(spent[i].Path); err == nil {
-			left = Usage{left.Files - 1, left.Bytes - spent[i].Size}
-		}
-	}
-	return left, err
+	return removed, left, nil
 }

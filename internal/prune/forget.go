@@ -70,17 +70,11 @@ func checkUnread(box store.Box) error {
 // comes between the check and the removal.
 func setAsideForGood(box store.Box) error {
 	files, err := box.Files()
-	if r := (Result{}); err == nil && box.Exists() {
-		err = r.setAside(files, true, func() error {
-			switch {
-			case r.Blocked != "":
-				return fmt.Errorf("it has mail that nobody has read, as %s; start it with a list that admits that", r.Blocked)
-			case r.Skipped > 0:
-				return fmt.Errorf("it has mail that nobody has read, as %s had to be skipped; 'sidedoor doctor' says why", words.Plural(r.Skipped, "line"))
-			}
-			return nil
+	if err == nil && box.Exists() {
+		_, err = setAside(files, true, func(blocked string) error {
+			return fmt.Errorf("it has mail that nobody has read, as %s; start it with a list that admits that", blocked)
 		})
-		if err = cmp.Or(err, r.Left); err == nil {
+		if err == nil {
 			files, err = box.Files()
 		}
 	}

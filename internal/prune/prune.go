@@ -4,6 +4,7 @@
 package prune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,6 @@ type Result struct {
 	Lane     inbox.Name
 	SetAside int64  // bytes
 	Blocked  string // says what the allowlist had kept back of that, if anything
-	Skipped  int    // lines of that which no reader was told of
 	Left     error  // why the inbox was left in use
 	Inboxes  int    // that were set aside earlier, and are now deleted
 	Bodies   int    // deleted
@@ -49,7 +49,9 @@ func Lanes(ctx context.Context, folder inbox.Folder, names []inbox.Name, keep ti
 			continue
 		}
 		if r.Err = r.deleteOld(files, keep); r.Err == nil && files.Box.Stat().Size > 0 {
-			r.Err = r.prune(ctx, files, keep == 0)
+			if r.Err = r.prune(ctx, files, keep == 0); isReason(r.Err) {
+				r.Left, r.Err = r.Err, nil
+			}
 		}
 	}
 	if listing, err = store.List(folder); err != nil {
@@ -63,78 +65,79 @@ func Lanes(ctx context.Context, folder inbox.Folder, names []inbox.Name, keep ti
 	return results, nil
 }
 
+// A reason says why an inbox stays in use, where nothing has failed.
+type reason struct{ error }
+
+func because(format string, args ...any) error { return reason{fmt.Errorf(format, args...)} }
+
+func isReason(err error) bool {
+	_, given := errors.AsType[reason](err)
+	// On Windows, a file that another program holds open cannot be renamed.
+	_, renaming := errors.AsType[*os.LinkError](err)
+	return given || errors.Is(err, mailbox.ErrUnread) || errors.Is(err, disk.ErrBusy) || renaming && runtime.GOOS == "windows"
+}
+
 func (r *Result) prune(ctx context.Context, files store.Files, forGood bool) error {
 	if path := files.OthersCursor(); path != "" {
-		r.Left = fmt.Errorf("another program keeps its place in it, in %s; remove that file if the program is gone", path)
-		return nil
+		return because("another program keeps its place in it, in %s; remove that file if the program is gone", path)
 	}
 	if card, _ := files.Box.Card(); card.Far() != nil {
-		r.Left = errors.New("the lane lives on another machine, and this may be the only copy of its mail")
-		return nil
+		return because("the lane lives on another machine, and this may be the only copy of its mail")
 	}
 	reading, err := files.Box.LockReading(ctx)
+	if err != nil {
+		return err
+	}
+	defer reading.Release()
+	r.SetAside, err = setAside(files, forGood, func(blocked string) error {
+		r.Blocked = blocked
+		return nil
+	})
 	if err == nil {
-		defer reading.Release()
-		err = r.setAside(files, forGood, func() error { return nil })
-	}
-	// On Windows, a file that another program holds open cannot be renamed.
-	if _, renaming := errors.AsType[*os.LinkError](err); errors.Is(err, disk.ErrBusy) || renaming && runtime.GOOS == "windows" {
-		r.Left, err = err, nil
-	}
-	if r.SetAside > 0 {
 		_ = files.Box.Create() // for watchers; any sender makes it too
 	}
 	return err
 }
 
-// setAside takes an inbox out of use, or says in Left why not. Hold LockReading for it.
-// Agree is asked once it is known what was kept back from the lane.
-func (r *Result) setAside(files store.Files, forGood bool, agree func() error) error {
+// setAside takes an inbox out of use, and returns its size. Hold LockReading for it.
+// If the allowlist has kept lines back, agree is first told whose they are.
+func setAside(files store.Files, forGood bool, agree func(blocked string) error) (size int64, err error) {
 	box, isBlocked := files.Box, func(d asks.Debt) bool { return d.Delivery == mailbox.Blocked }
 	holding, err := asks.HoldingOf(box)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	if open := len(slices.DeleteFunc(slices.Clone(holding.Debts), isBlocked)); open > 0 {
+		return 0, because("it has %s open", words.Plural(open, "ask"))
+	}
+	if holding.Unheard > 0 {
+		return 0, because("it holds an answer that has not reached the lane; 'sidedoor doctor' says why")
 	}
 	m, err := mailbox.Open(box)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer m.Close()
-	blocked := len(holding.Debts)
-	if open := len(slices.DeleteFunc(holding.Debts, isBlocked)); open > 0 {
-		r.Left = fmt.Errorf("it has %s open", words.Plural(open, "ask"))
-	} else if holding.Unheard > 0 {
-		r.Left = errors.New("it holds an answer that has not reached the lane; 'sidedoor doctor' says why")
-	} else if err := r.findKeptBack(m); err != nil {
-		return err
+	blocked, err := checkRead(m)
+	if err == nil && blocked != "" {
+		err = agree(blocked)
 	}
-	if r.Left != nil {
-		return nil
+	if err == nil && len(holding.Debts) > 0 {
+		err = asks.Abandon(box, fmt.Sprintf("Sidedoor: lane %s never saw this ask, as its allowlist blocks you, and its inbox was pruned.", box.Lane), isBlocked)
 	}
-	if err := agree(); err != nil {
-		return err
+	if err == nil {
+		err = m.SetAside(files.NextOld(), holding.End, forGood)
 	}
-	if blocked > 0 {
-		if err := asks.Abandon(box, fmt.Sprintf("Sidedoor: lane %s never saw this ask, as its allowlist blocks you, and its inbox was pruned.", box.Lane), isBlocked); err != nil {
-			return err
-		}
+	if err != nil {
+		return 0, err
 	}
-	if err = m.SetAside(files.NextOld(), holding.End, forGood); errors.Is(err, mailbox.ErrUnread) {
-		r.Left = err
-		return nil
-	} else if err == nil {
-		r.SetAside = holding.End.Offset
-	}
-	return err
+	return holding.End.Offset, nil
 }
 
-// findKeptBack looks for the lines that a wider allowlist would still deliver, and for skipped ones that nobody has heard of.
-func (r *Result) findKeptBack(m *mailbox.Mailbox) error {
-	if unread, err := m.Unread(); err != nil {
-		return err
-	} else if unread.Count > 0 {
-		r.Left = mailbox.ErrUnread
-		return nil
+// checkRead fails unless a reader has had each line, or been told of it. It excepts the blocked ones, and describes them.
+func checkRead(m *mailbox.Mailbox) (blocked string, err error) {
+	if unread, err := m.Unread(); err != nil || unread.Count > 0 {
+		return "", cmp.Or(err, mailbox.ErrUnread)
 	}
 	from := m.FirstUnread()
 	if m.Card != nil && (!m.Card.Allow.Open() || m.Card.Earlier != nil) {
@@ -147,10 +150,13 @@ func (r *Result) findKeptBack(m *mailbox.Mailbox) error {
 		}
 		return true
 	})
-	if r.Blocked, r.Skipped = tally.Blocked(), tally.Skipped(); stop.Unfinished {
-		r.Left = mailbox.Unfinished(stop.Cursor)
+	switch {
+	case stop.Unfinished:
+		return "", reason{mailbox.Unfinished(stop.Cursor)}
+	case tally.Skipped() > 0:
+		return "", because("%s had to be skipped, and no reader has been told; read the lane's mail first", words.Plural(tally.Skipped(), "line"))
 	}
-	return err
+	return tally.Blocked(), err
 }
 
 // RequireFiles refuses a name that is no lane's, as a typo would be.
@@ -161,18 +167,14 @@ func RequireFiles(folder inbox.Folder, names []inbox.Name) error {
 	}
 	for _, name := range names {
 		if listing[name].None() {
-			return noFiles(store.BoxOf(folder, name))
+			return fmt.Errorf("lane %s has no files in %s; 'sidedoor lanes' lists those that have", name, folder)
 		}
 	}
 	return nil
 }
 
-func noFiles(box store.Box) error {
-	return fmt.Errorf("lane %s has no files in %s; 'sidedoor lanes' lists those that have", box.Lane, box.Folder)
-}
-
 func (r *Result) deleteOld(files store.Files, keep time.Duration) error {
-	bodies, err := removeBodies(files, keep)
+	bodies, _, err := removeSpent(files, Usage{}, keep)
 	if r.Bodies += bodies; err != nil {
 		return err
 	}

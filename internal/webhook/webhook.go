@@ -21,8 +21,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"sidedoor/inbox"
 	"sidedoor/internal/mailbox"
 	"sidedoor/internal/store"
@@ -32,40 +30,64 @@ import (
 // EnvSecret names the variable that holds the shared secret.
 const EnvSecret = "SIDEDOOR_WEBHOOK_SECRET"
 
-// Sender is the lane that the messages come from.
-const Sender = mailbox.Webhook
-
 const (
 	maxBody     = 25 << 20 // as at GitHub
 	readTimeout = 10 * time.Second
 )
 
-// Options say where messages go, and who may send them.
-type Options struct {
-	Lane   *lane.Lane // acting as Sender
-	To     inbox.Name
-	Secret string
-	Log    zerolog.Logger
+// A refusal is an error with its HTTP status. Any other error is the server's own.
+type refusal struct {
+	status int
+	why    string
 }
+
+func (r refusal) Error() string { return r.why }
+
+var (
+	errCutShort = refusal{http.StatusBadRequest, "the body was cut short; send it again"}
+	errEmpty    = refusal{http.StatusBadRequest, "the body is empty; put the message in it"}
+	errUnsigned = refusal{http.StatusUnauthorized, "the signature or token is wrong or missing; send X-Hub-Signature-256, or the secret as a bearer token"}
+	errMethod   = refusal{http.StatusMethodNotAllowed, "only POST is served"}
+	errSlow     = refusal{http.StatusRequestTimeout, fmt.Sprintf("the request took over %v to arrive, or longest of more than %d GiB at once; send it again", readTimeout, maxSpooled>>30)}
+	errTooLarge = refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d MiB; send a link to it", maxBody>>20)}
+	errNotText  = refusal{http.StatusUnsupportedMediaType, "the lane is on another machine, where only UTF-8 text can go; send a link to the body"}
+	errKeyUsed  = refusal{http.StatusUnprocessableEntity, "another body was stored under this Idempotency-Key or X-GitHub-Delivery, so this one was not; send it under a new key"}
+	errNoRoom   = refusal{http.StatusInsufficientStorage, fmt.Sprintf("the bodies of unread mail have reached the limit of %d files or %d GiB; read the lane's mail to make room", maxBodies.Files, maxBodies.Bytes>>30)}
+)
 
 type handler struct {
-	Options
-	spool *spool
-	store *keeper
-	// large is held while a large body is in memory.
-	large sync.Mutex
-	// storing is held, shared, by each request that has proved itself.
-	storing sync.RWMutex
+	lane   *lane.Lane // the sender
+	box    store.Box  // of the target
+	secret []byte
+	spool  spool
+	bodies bodies
+
+	storing sync.RWMutex // held, shared, by each request that has proved itself
+	large   sync.Mutex   // held while a large body is in memory
+	keyed   sync.Mutex   // held while a delivery with a key is stored
+	ids     storedIDs    // under keyed; nil until it is needed
 }
 
-// Serve answers on listener until ctx ends, then finishes the requests under way.
-func Serve(ctx context.Context, listener net.Listener, o Options) error {
-	box := store.BoxOf(o.Lane.Folder, o.To)
-	h := &handler{Options: o, spool: &spool{box: box, limit: maxSpooled}, store: newKeeper(o.Lane, box)}
-	server := &http.Server{Handler: h, ReadTimeout: readTimeout, WriteTimeout: 3 * readTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: stdlog.New(o.Log, "", 0)}
+// Serve takes mail for a lane at an address until ctx ends, then finishes the requests under way.
+func Serve(ctx context.Context, s lane.Settings, address string, to inbox.Name, secret string) error {
+	s.Name = mailbox.Webhook
+	sender, err := lane.New(s)
+	if err != nil {
+		return err
+	}
+	box := store.BoxOf(s.Folder, to)
+	if err := box.Create(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	h := &handler{lane: sender, box: box, secret: []byte(secret), spool: spool{box: box, limit: maxSpooled}}
+	server := &http.Server{Handler: h, ReadTimeout: readTimeout, WriteTimeout: 3 * readTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: stdlog.New(s.Log, "", 0)}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	o.Log.Info().Stringer("address", listener.Addr()).Str("to", string(o.To)).Msg("listening")
+	s.Log.Info().Stringer("address", listener.Addr()).Str("to", string(to)).Msg("listening")
 	var renewer store.Renewer // the bodies must outlast a lane that is offline for days
 	for ctx.Err() == nil {
 		renewer.Renew(box)
@@ -87,14 +109,19 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	result, err := h.serve(w, r)
 	if err == nil {
 		if result.Warning != "" {
-			h.Log.Warn().Msg(result.Warning)
+			h.lane.Log.Warn().Msg(result.Warning)
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.MarshalWrite(w, result) // the message is stored, whether or not the caller still listens
 		return
 	}
-	status := statusOf(err)
-	h.Log.Warn().Int("status", status).Str("peer", r.RemoteAddr).Err(err).Msg("refused a request")
+	status := http.StatusInternalServerError
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	} else if errors.Is(err, inbox.ErrTooLarge) {
+		status = http.StatusRequestEntityTooLarge
+	}
+	h.lane.Log.Warn().Int("status", status).Str("peer", r.RemoteAddr).Err(err).Msg("refused a request")
 	switch status {
 	case http.StatusMethodNotAllowed:
 		w.Header().Set("Allow", http.MethodPost)
@@ -102,35 +129,6 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	http.Error(w, err.Error(), status)
-}
-
-var (
-	errMethod   = errors.New("only POST is served")
-	errUnsigned = errors.New("the signature or token is wrong or missing; send X-Hub-Signature-256, or the secret as a bearer token")
-	errTooLarge = fmt.Errorf("the body is over the limit of %d MiB; send a link to it", maxBody>>20)
-	errSlow     = fmt.Errorf("the request took over %v to arrive, or longest of more than %d GiB at once; send it again", readTimeout, maxSpooled>>30)
-	errCutShort = errors.New("the body was cut short; send it again")
-	errEmpty    = errors.New("the body is empty; put the message in it")
-)
-
-func statusOf(err error) int {
-	for cause, status := range map[error]int{
-		errCutShort:       http.StatusBadRequest,
-		errEmpty:          http.StatusBadRequest,
-		errUnsigned:       http.StatusUnauthorized,
-		errMethod:         http.StatusMethodNotAllowed,
-		errSlow:           http.StatusRequestTimeout,
-		errTooLarge:       http.StatusRequestEntityTooLarge,
-		inbox.ErrTooLarge: http.StatusRequestEntityTooLarge,
-		errNotText:        http.StatusUnsupportedMediaType,
-		errKeyUsed:        http.StatusUnprocessableEntity,
-		errNoRoom:         http.StatusInsufficientStorage,
-	} {
-		if errors.Is(err, cause) {
-			return status
-		}
-	}
-	return http.StatusInternalServerError
 }
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) (result, error) {
@@ -143,7 +141,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (result, error) 
 	case r.ContentLength > maxBody:
 		return result{}, errTooLarge
 	}
-	mac, in := hmac.New(sha256.New, []byte(h.Secret)), io.Reader(http.MaxBytesReader(w, r.Body, maxBody))
+	mac, in := hmac.New(sha256.New, h.secret), io.Reader(http.MaxBytesReader(w, r.Body, maxBody))
 	if !hasToken {
 		in = io.TeeReader(in, mac)
 	}
@@ -168,7 +166,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) (result, error) 
 	if err != nil {
 		return result{}, explainUpload(err)
 	}
-	return h.store.put(r.Header, body)
+	return h.store(r.Header, body)
 }
 
 func explainUpload(err error) error {
@@ -188,6 +186,6 @@ func explainUpload(err error) error {
 // hasToken compares digests, so that the time taken does not tell the secret's length.
 func (h *handler) hasToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(h.Secret))
+	got, want := sha256.Sum256([]byte(token)), sha256.Sum256(h.secret)
 	return hmac.Equal(got[:], want[:]) && strings.EqualFold(scheme, "Bearer")
 }

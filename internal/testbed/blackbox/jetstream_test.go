@@ -279,6 +279,14 @@ func TestBridgesThatUseTwoStreamsAreTold(t *testing.T) {
 	left.Kill()
 	assert.Zero(t, streamInfo(laptop, leafURL).State.Msgs, "no copy is left where nobody takes it")
 
+	// The flag alone does not do, as the leaf's stream still takes each message.
+	left = newBridge(laptop, leafURL, "arch", "test", "--js-domain", "hub").start()
+	laptop.Until("the bridge refuses", func() bool {
+		laptop.Append("test", line("arch", "more")) // either stream may answer first
+		return strings.Contains(left.Output.String(), "remove that stream there")
+	})
+	assert.Equal(t, 1, exitCode(left.Process))
+
 	conn, err := nats.Connect(leafURL)
 	require.NoError(t, err)
 	defer conn.Close()
@@ -287,5 +295,5 @@ func TestBridgesThatUseTwoStreamsAreTold(t *testing.T) {
 	require.NoError(t, js.DeleteStream(t.Context(), "SIDEDOOR_default"))
 	newBridge(laptop, leafURL, "arch", "test", "--js-domain", "hub").start()
 	talk(laptop, box, "mended")
-	assert.Equal(t, []string{"held", "mended"}, box.Read("test"))
+	assert.Equal(t, []string{"held", "more", "mended"}, slices.Compact(box.Read("test")))
 }

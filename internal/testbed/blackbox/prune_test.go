@@ -220,7 +220,9 @@ func TestASkippedLineDoesNotGoWithoutAWord(t *testing.T) {
 	assert.Contains(t, w.Run("", "read", "--lane", "told").Stderr, "was skipped")
 	w.OK("forget", "told")
 	assert.Regexp(t, "1 line had to be skipped.*--force", w.Run("", "forget", "untold").Stderr)
-	assert.Contains(t, w.OK("prune"), "1 line had been skipped")
+	assert.Contains(t, w.OK("prune"), "left its inbox, as 1 line had to be skipped")
+	assert.Contains(t, w.Run("", "read", "--lane", "untold").Stderr, "was skipped")
+	assert.Contains(t, w.OK("prune"), "set aside")
 }
 
 func TestOldMailKeepsItsOrderWhenTheClockGoesBack(t *testing.T) {
