@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"slices"
 	"sync"
@@ -17,13 +18,6 @@ type incoming struct {
 	text  []byte
 	hasID bool
 	via   stamp // zero if it was published by hand, or by a release without stamps
-}
-
-// A flowKey names one sender's lines from one file. With the sender in it, a
-// machine can only affect the flows of the lanes that it may send as.
-type flowKey struct {
-	Source string `json:"source"`
-	From   string `json:"from"`
 }
 
 // An arrival is how far a flow has been stored here, and what has become of it.
@@ -66,10 +60,16 @@ type arrivals struct {
 	own     string               // the source that this inbox was, before the lane moved here
 	words   map[uint64]bool      // of the lines with no stamp; nil until one comes
 	drained bool                 // nothing waits in the stream
-	trouble error
-	failing time.Time // since when
+	failure setback              // of the receiver, since it last stored anything
+	denial  setback              // the last pull, acknowledgement or report that NATS refused
 
 	nextLook time.Time // only look uses it
+}
+
+// A setback is an error, and when it came.
+type setback struct {
+	err error
+	at  time.Time
 }
 
 var seed = maphash.MakeSeed()
@@ -101,7 +101,7 @@ func (a *arrivals) load() error {
 	}
 	_, err = m.Forward(a.saved.Look.End, func(_ *mailbox.Mailbox, line inbox.Line) bool {
 		if via, ok := viaOf(line.Text); ok {
-			a.flow(keyOf(via)).admit(via)
+			a.flow(via.flowKey).admit(via)
 		}
 		return true
 	})
@@ -110,8 +110,6 @@ func (a *arrivals) load() error {
 	}
 	return err
 }
-
-func keyOf(via stamp) flowKey { return flowKey{via.Source, via.Flow} }
 
 func (a *arrivals) flow(key flowKey) *arrival {
 	if a.flows[key] == nil {
@@ -143,7 +141,7 @@ func (a *arrivals) put(lines []incoming, drained bool) (err error) {
 		a.flows = nil // some of it may have landed
 		return err
 	}
-	a.drained, a.trouble = drained, nil
+	a.drained, a.failure = drained, setback{}
 	return nil
 }
 
@@ -153,7 +151,7 @@ func (a *arrivals) isNew(line incoming) (bool, error) {
 		return a.hasNewWords(line.text)
 	case line.via.Source == "":
 		return true, nil
-	case !a.flow(keyOf(line.via)).admit(line.via):
+	case !a.flow(line.via.flowKey).admit(line.via):
 		return false, nil
 	case line.via.Source == a.own: // it may have left this very file, before the lane moved here
 		here, err := holds(a.box, line.via.Offset, line.via.Sum)
@@ -170,7 +168,7 @@ func (a *arrivals) isNew(line incoming) (bool, error) {
 	}
 	defer m.Close()
 	here, err := holds(a.box, first.Offset, first.Sum)
-	return !here || m.WasCarried(first.Offset, first.Flow), err
+	return !here || m.WasCarried(first.Offset, first.From), err
 }
 
 // hasNewWords is for a line that has only its id and its words to be known by.
@@ -203,10 +201,14 @@ func (a *arrivals) hasNewWords(text []byte) (bool, error) {
 func (a *arrivals) fail(err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.trouble == nil {
-		a.failing = time.Now()
-	}
-	a.drained, a.trouble = false, err
+	a.drained, a.failure = false, setback{err, cmp.Or(a.failure.at, time.Now())}
+}
+
+// deny notes that NATS has refused a publish for the lane, on which nothing waited.
+func (a *arrivals) deny(subject string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.denial = setback{fmt.Errorf("cannot publish to %s: %w", subject, errDenied), time.Now()}
 }
 
 // look finds out what has become of the lines that have come. Behind a long
@@ -227,7 +229,7 @@ func (a *arrivals) look() error {
 	found := map[flowKey]store.States{}
 	now, err := m.Changes(last, func(in *mailbox.Mailbox, line inbox.Line) bool {
 		if via, ok := viaOf(line.Text); ok {
-			state, key := in.DeliveryOf(in.Ref(line, via.Flow)), keyOf(via)
+			state, key := in.DeliveryOf(in.Ref(line, via.From)), via.flowKey
 			found[key] = found[key].Extend(store.StateFrom{From: via.Offset, State: string(state)}, store.StateFrom{From: via.Offset + 1})
 		}
 		return true

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,25 +44,26 @@ type Options struct {
 
 type bridge struct {
 	Options
-	conn      *nats.Conn
-	js        jetstream.JetStream
-	outboxes  map[inbox.Name]*outbox
-	made      atomic.Value // when the stream was made, as last looked up
-	denials   sync.Map     // by subject, what ends the publish that waits on it
-	forbidden sync.Map     // by lane, the last other publish for it that NATS refused
-	inPieces  sync.Mutex   // held while a line goes in pieces, or several could fill the stream with none whole
-	stop      context.CancelCauseFunc
+	stop     context.CancelCauseFunc
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	outboxes map[inbox.Name]*outbox   // of the remote lanes
+	arrivals map[inbox.Name]*arrivals // of the local ones
+	self     report                   // what each of its reports says
+
+	settled  atomic.Bool  // other bridges have had time to object to this one
+	made     atomic.Value // when the stream was made, as last looked up
+	denials  sync.Map     // by subject, what ends the publish that waits on it
+	inPieces sync.Mutex   // held while a line goes in pieces, or several could fill the stream with none whole
 }
 
 // Run works until ctx ends. It waits out every failure but a wrong set-up.
 func Run(ctx context.Context, o Options) error {
 	running, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	b := &bridge{Options: o, outboxes: map[inbox.Name]*outbox{}, stop: stop}
-	if err := b.run(running); err != nil {
-		stop(err)
-	}
-	if ctx.Err() != nil {
+	host, _ := os.Hostname() // only for people to read
+	b := &bridge{Options: o, stop: stop, outboxes: map[inbox.Name]*outbox{}, arrivals: map[inbox.Name]*arrivals{}}
+	b.self = report{Bridge: inbox.NewID(), Since: time.Now(), Host: host, Remote: o.Remote}
+	if stop(b.run(running)); ctx.Err() != nil {
 		return nil
 	}
 	return context.Cause(running)
@@ -74,7 +76,8 @@ func (b *bridge) run(ctx context.Context) (err error) {
 		}
 	}
 	for _, name := range b.Local {
-		if err := moveHere(store.BoxOf(b.Folder, name)); err != nil {
+		b.arrivals[name] = &arrivals{box: store.BoxOf(b.Folder, name)}
+		if err := moveHere(b.arrivals[name].box); err != nil {
 			return err
 		}
 	}
@@ -82,29 +85,25 @@ func (b *bridge) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer b.conn.Close()
-	presence, err := b.announce(ctx)
-	if err != nil {
+	if err := b.announce(ctx); err != nil {
 		return err
 	}
 
 	var work sync.WaitGroup
-	var lanes []*arrivals
-	for _, name := range b.Local {
-		r := &receiver{bridge: b, arrivals: &arrivals{box: store.BoxOf(b.Folder, name)}, log: b.Log.With().Str("lane", string(name)).Logger()}
-		lanes = append(lanes, r.arrivals)
-		work.Go(func() { b.persist(ctx, r.log, r.receive) })
+	for name, a := range b.arrivals {
+		r := &receiver{bridge: b, lane: a, consumer: token(string(name)), log: b.Log.With().Str("lane", string(name)).Logger()}
+		work.Go(func() { persist(ctx, r.log, r.receive) })
 	}
-	work.Go(func() { presence.keepUp(ctx, lanes) })
 	for _, outbox := range b.outboxes {
 		work.Go(func() { b.stop(outbox.forward(ctx)) })
 	}
-	b.persist(ctx, b.Log, func(ctx context.Context) error {
-		_, err := b.ensureStream(ctx)
+	work.Go(func() { b.keepReporting(ctx) })
+	persist(ctx, b.Log, func(ctx context.Context) (err error) {
+		if _, err = b.ensureStream(ctx); err == nil {
+			b.Log.Info().Any("lanes", b.Local).Any("remote", b.Remote).Str("space", string(b.Space)).Msg("bridging")
+		}
 		return err
 	})
-	if ctx.Err() == nil {
-		b.Log.Info().Any("lanes", b.Local).Any("remote", b.Remote).Str("space", string(b.Space)).Msg("bridging")
-	}
 	work.Wait()
 	return b.conn.FlushTimeout(time.Second) // the last acknowledgements
 }
@@ -133,7 +132,7 @@ func moveHere(box store.Box) error {
 }
 
 // persist tries until it succeeds or ctx ends, and logs each new kind of failure.
-func (b *bridge) persist(ctx context.Context, log zerolog.Logger, try func(context.Context) error) {
+func persist(ctx context.Context, log zerolog.Logger, try func(context.Context) error) {
 	var step errlog.Step
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		start := time.Now()

@@ -42,9 +42,9 @@ func (o *outbox) takeReports() error {
 		if o.differing++; o.last.Stream.IsZero() || o.last.Stream.Equal(o.stream) {
 			o.differing = 0
 		}
-		for name, far := range o.last.flowsOf(o.carried.Source) {
-			flow := o.carried.Flows[name]
-			if flow == nil {
+		for _, far := range o.last.Flows {
+			flow := o.carried.Flows[far.From]
+			if flow == nil || far.Source != o.carried.Source {
 				continue
 			}
 			if far.Stored > flow.Stored {
@@ -63,7 +63,7 @@ func (o *outbox) takeReports() error {
 		}
 	}
 	o.update(func(card *store.Card) { o.last.copyTo(card, o.Local) })
-	if o.last.State == mailbox.Live {
+	if o.last.State == string(mailbox.Live) {
 		o.lane.Box().Beat()
 	}
 	if o.last.Asks != nil {

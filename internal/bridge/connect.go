@@ -14,7 +14,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"sidedoor/inbox"
 	"sidedoor/internal/problem"
 )
 
@@ -68,21 +67,19 @@ func (b *bridge) connect(ctx context.Context) error {
 		nats.ClosedHandler(func(c *nats.Conn) { b.stop(refused(c.LastError())) }),
 		nats.ErrorHandler(b.onError),
 	)
-	for waiting := false; ; waiting = true {
+	persist(ctx, b.Log, func(context.Context) (err error) {
 		if b.conn, err = nats.Connect(b.Access.URL, options...); err == nil {
-			b.js, err = jetstream.NewWithAPIPrefix(b.conn, b.apiPrefix())
-			return err
+			return nil
+		} else if !unreachable(err) {
+			b.stop(refused(err))
 		}
-		if !unreachable(err) {
-			return refused(err)
-		}
-		if !waiting {
-			b.Log.Warn().Err(err).Msg("waiting for NATS; mail waits too")
-		}
-		if !sleep(ctx, 250*time.Millisecond) {
-			return ctx.Err()
-		}
+		return fmt.Errorf("waiting for NATS: %w", err)
+	})
+	if b.conn == nil {
+		return ctx.Err()
 	}
+	b.js, err = jetstream.NewWithAPIPrefix(b.conn, b.apiPrefix())
+	return err
 }
 
 // apiPrefix begins each request to JetStream. Only one with a domain crosses a leaf node's link.
@@ -114,21 +111,6 @@ var (
 	errNoNATS = problem.New("check that it is up, and that this machine reaches it", "NATS does not answer")
 )
 
-// A denial is a publish that NATS refused, and that nothing waited on.
-type denial struct {
-	err error
-	at  time.Time
-}
-
-// denied returns the last refusal of a pull, an acknowledgement or a report for a
-// lane that lives here, while it is fresh.
-func (b *bridge) denied(name inbox.Name) error {
-	if last, ok := b.forbidden.Load(name); ok && time.Since(last.(denial).at) < 30*time.Second {
-		return last.(denial).err
-	}
-	return nil
-}
-
 // onError ends a publish that NATS has refused, which otherwise just times out.
 func (b *bridge) onError(_ *nats.Conn, _ *nats.Subscription, err error) {
 	if _, quoted, found := strings.Cut(err.Error(), `Publish to "`); found && errors.Is(err, nats.ErrPermissionViolation) {
@@ -137,9 +119,9 @@ func (b *bridge) onError(_ *nats.Conn, _ *nats.Subscription, err error) {
 			deny.(context.CancelCauseFunc)(errDenied)
 			return
 		}
-		for _, name := range b.Local {
+		for name, a := range b.arrivals {
 			if subject == b.Space.presence(name) || strings.Contains(subject+".", "."+b.Space.stream()+"."+token(string(name))+".") {
-				b.forbidden.Store(name, denial{fmt.Errorf("cannot publish to %s: %w", subject, errDenied), time.Now()})
+				a.deny(subject)
 			}
 		}
 	}

@@ -182,7 +182,7 @@ func (o *outbox) carry(ctx context.Context, batch inbox.Batch) error {
 		case slices.Contains(o.Local, inbox.Name(name)):
 			flow.Held = true
 		default: // a stray would be tried, and reported, for ever
-			refusals = append(refusals, o.refuse(name, bun.unsent(), batch.End.Offset))
+			refusals = append(refusals, o.refuse(name, bun.lines[0].via.Offset, batch.End.Offset))
 		}
 	}
 	if failed == nil {

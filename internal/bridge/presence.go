@@ -1,13 +1,10 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"encoding/json/v2"
 	"fmt"
-	"os"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -25,89 +22,80 @@ const (
 	objectionTime = 500 * time.Millisecond
 )
 
-// presence tells other machines of our lanes, and hears of theirs.
-type presence struct {
-	*bridge
-	self     report
-	starting atomic.Bool
-}
-
-// announce claims the local lanes. It returns once other bridges have had time
-// to object, so that a second one takes none of the first one's mail.
-func (b *bridge) announce(ctx context.Context) (*presence, error) {
-	host, _ := os.Hostname() // only for people to read
-	p := &presence{bridge: b, self: report{Bridge: inbox.NewID(), Since: time.Now(), Host: host, Remote: b.Remote}}
-	p.starting.Store(true)
+// announce claims the local lanes, and listens for reports. It returns once other bridges
+// have had time to object, so that a second one takes none of the first one's mail.
+func (b *bridge) announce(ctx context.Context) error {
 	for _, name := range slices.Concat(b.Local, b.Remote) {
-		_, err := b.conn.Subscribe(b.Space.presence(name), func(msg *nats.Msg) {
-			var r report
-			if json.Unmarshal(msg.Data, &r) == nil && r.Bridge != p.self.Bridge {
-				p.hear(name, r)
-			}
-		})
-		if err != nil {
-			return nil, err
+		if _, err := b.conn.Subscribe(b.Space.presence(name), func(msg *nats.Msg) { b.hear(name, msg.Data) }); err != nil {
+			return err
 		}
 	}
-	p.claim(b.Local...)
+	for _, name := range b.Local {
+		b.claim(name)
+	}
 	rtt, _ := b.conn.RTT() // if NATS is gone again, the regular reports find any rival
 	if len(b.Local) > 0 && !sleep(ctx, objectionTime+2*rtt) {
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
-	p.starting.Store(false)
-	return p, nil
+	b.settled.Store(true)
+	return nil
 }
 
-func (p *presence) hear(name inbox.Name, r report) {
-	if remote := p.outboxes[name]; remote != nil {
-		r.takeIn()
-		if !r.Starting && !r.Claim {
-			select {
-			case remote.reports <- r:
-			default: // a later one says it again
-			}
+// hear takes a report on a lane.
+func (b *bridge) hear(name inbox.Name, data []byte) {
+	var r report
+	switch outbox := b.outboxes[name]; {
+	case json.Unmarshal(data, &r) != nil || r.Bridge == b.self.Bridge:
+	case outbox == nil && b.yieldsTo(r):
+		b.stop(fmt.Errorf("lane %s is already claimed by a bridge on %.80q; end that bridge, or take the lane out of --lanes", name, r.Host))
+	case outbox == nil:
+		b.Log.Warn().Str("lane", string(name)).Str("host", r.Host).Msg("another bridge claims this lane too, and is being told to stop")
+		if r.Starting {
+			b.claim(name)
 		}
-		return
-	}
-	starting := p.starting.Load()
-	if starting && !r.Starting || starting == r.Starting && p.self.Since.After(r.Since) {
-		p.stop(fmt.Errorf("lane %s is already claimed by a bridge on %.80q; end that bridge, or take the lane out of --lanes", name, r.Host))
-		return
-	}
-	p.Log.Warn().Str("lane", string(name)).Str("host", r.Host).Msg("another bridge claims this lane too, and is being told to stop")
-	if r.Starting {
-		p.claim(name)
+	case !r.Starting && !r.Claim:
+		r.takeIn()
+		select {
+		case outbox.reports <- r:
+		default: // a later one says it again
+		}
 	}
 }
 
-// claim says only that some lanes are this bridge's.
-func (p *presence) claim(names ...inbox.Name) {
-	r := p.self
-	r.Starting, r.Claim = p.starting.Load(), true
+// yieldsTo says which of two bridges that claim one lane must stop: the one that is starting, or else the later.
+func (b *bridge) yieldsTo(rival report) bool {
+	if starting := !b.settled.Load(); starting != rival.Starting {
+		return starting
+	}
+	return b.self.Since.After(rival.Since)
+}
+
+// claim says only that a lane is this bridge's.
+func (b *bridge) claim(name inbox.Name) {
+	r := b.self
+	r.Starting, r.Claim = !b.settled.Load(), true
 	data, _ := json.Marshal(r, sanitize.Lenient)
-	for _, name := range names {
-		_ = p.conn.Publish(p.Space.presence(name), data) // the regular reports find any rival too
-	}
+	_ = b.conn.Publish(b.Space.presence(name), data) // the regular reports find any rival too
 }
 
-// keepUp reports on the local lanes until ctx ends, and then once more.
-func (p *presence) keepUp(ctx context.Context, lanes []*arrivals) {
-	for pause := time.Duration(0); len(lanes) > 0 && sleep(ctx, pause); pause = reportEvery {
-		p.report(lanes)
+// keepReporting reports on the local lanes until ctx ends, and then once more.
+func (b *bridge) keepReporting(ctx context.Context) {
+	for running := len(b.Local) > 0; running; running = sleep(ctx, reportEvery) {
+		b.report()
 	}
-	p.report(lanes)
+	b.report()
 }
 
-func (p *presence) report(lanes []*arrivals) {
-	troubles := make([]error, len(lanes))
-	for i, a := range lanes {
-		troubles[i] = cmp.Or(a.look(), p.denied(a.box.Lane))
+func (b *bridge) report() {
+	troubles := map[inbox.Name]error{}
+	for name, a := range b.arrivals {
+		troubles[name] = a.look()
 	}
-	survey := asks.Look(p.Folder, p.StallAfter)
-	for i, a := range lanes {
-		r := p.self
-		r.Stream, _ = p.made.Load().(time.Time)
+	survey := asks.Look(b.Folder, b.StallAfter)
+	for name, a := range b.arrivals {
+		r := b.self
+		r.Stream, _ = b.made.Load().(time.Time)
 		r.describe(a.box, survey)
-		_ = p.conn.Publish(p.Space.presence(a.box.Lane), a.report(r, troubles[i], p.payloadLimit())) // the next one replaces a lost one
+		_ = b.conn.Publish(b.Space.presence(name), a.report(r, troubles[name], b.payloadLimit())) // the next one replaces a lost one
 	}
 }

@@ -41,16 +41,13 @@ type bundle struct {
 }
 
 func (bun *bundle) add(line inbox.Line, m inbox.Message, source string) {
-	via := stamp{Source: source, Offset: line.Offset, Sum: sumOf(line), After: bun.after, Flow: store.FlowOf(m.From())}
+	via := stamp{Source: source, Offset: line.Offset, Sum: sumOf(line), After: bun.after, From: store.FlowOf(m.From())}
 	text, err := withVia(line.Text, m, via)
 	if err != nil {
 		text = append(slices.Clone(line.Text), '\n')
 	}
 	bun.lines, bun.after = append(bun.lines, outgoing{text, via, err == nil}), via.Sum
 }
-
-// unsent returns the offset of the first line that the stream lacks.
-func (bun *bundle) unsent() int64 { return bun.lines[0].via.Offset }
 
 // publish returns once the stream has each bundle, or its error is set.
 func (b *bridge) publish(ctx context.Context, to inbox.Name, bundles map[string]*bundle) {

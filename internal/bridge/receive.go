@@ -36,7 +36,8 @@ var (
 // A receiver pulls the mail of one lane that lives here.
 type receiver struct {
 	*bridge
-	arrivals *arrivals
+	lane     *arrivals
+	consumer string // its name in NATS
 	log      zerolog.Logger
 	next     uint64              // the number that the next delivery must have
 	partials map[string]*partial // by subject and source
@@ -53,7 +54,7 @@ type partial struct {
 // receive runs until something fails. It never goes on past a missing delivery,
 // which NATS would repeat later and so out of order: it starts over instead.
 func (r *receiver) receive(ctx context.Context) (err error) {
-	defer func() { r.arrivals.fail(err) }()
+	defer func() { r.lane.fail(err) }()
 	if err := r.prepareConsumer(ctx); err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func (r *receiver) prepareConsumer(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	stream, name := r.Space.stream(), r.consumerName()
+	stream, name := r.Space.stream(), r.consumer
 	consumer, err := r.js.Consumer(ctx, stream, name)
 	missing := errors.Is(err, jetstream.ErrConsumerNotFound)
 	if err == nil && (consumer.CachedInfo().NumAckPending > 0 || consumer.CachedInfo().Config.AckWait != ackWait) {
@@ -130,13 +131,11 @@ func (r *receiver) prepareConsumer(ctx context.Context) error {
 	return nil
 }
 
-func (r *receiver) consumerName() string { return token(string(r.arrivals.box.Lane)) }
-
 // pull asks for some bytes of mail, and stores what comes. The library's own pulls
 // have a fixed size, and give up on a message that is still on its way.
 func (r *receiver) pull(ctx context.Context, sub *nats.Subscription, window int) error {
 	request := fmt.Appendf(nil, `{"batch":1000000,"max_bytes":%d,"expires":%d}`, window, pullTime)
-	if err := r.conn.PublishRequest(r.apiPrefix()+"CONSUMER.MSG.NEXT."+r.Space.stream()+"."+r.consumerName(), sub.Subject, request); err != nil {
+	if err := r.conn.PublishRequest(r.apiPrefix()+"CONSUMER.MSG.NEXT."+r.Space.stream()+"."+r.consumer, sub.Subject, request); err != nil {
 		return err
 	}
 	var msgs []*nats.Msg
@@ -202,7 +201,7 @@ func (r *receiver) store(msgs []*nats.Msg, drained bool) error {
 		whole, spent := r.join(msg)
 		lines, done = r.appendLines(lines, msg.Subject, whole.data, whole.via), append(done, spent...)
 	}
-	if err := r.arrivals.put(lines, drained); err != nil {
+	if err := r.lane.put(lines, drained); err != nil {
 		return err
 	}
 	for _, msg := range done {
@@ -250,7 +249,7 @@ func (r *receiver) appendLines(lines []incoming, subject string, data []byte, vi
 	for line := range inbox.Split(0, data) {
 		m := inbox.Parse(line.Text)
 		own, _ := viaOf(line.Text)
-		forges := func(v stamp) bool { return v.Source != "" && v.Flow != store.FlowOf(m.From()) }
+		forges := func(v stamp) bool { return v.Source != "" && v.From != store.FlowOf(m.From()) }
 		switch {
 		case line.Fault != nil:
 			r.log.Error().Str("subject", subject).Err(line.Fault).Msg("refused a line")

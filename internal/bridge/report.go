@@ -21,6 +21,8 @@ const (
 	maxListed = 64
 	// stuckAfter is how long a receiver may fail before anyone is told. A restart of NATS takes less.
 	stuckAfter = 5 * time.Second
+	// deniedFor is how long a refusal by NATS counts, as nothing says when it is mended.
+	deniedFor = 30 * time.Second
 )
 
 // A report is what a bridge says of a lane that lives with it.
@@ -28,7 +30,6 @@ type report struct {
 	Bridge   string    `json:"bridge"`
 	Since    time.Time `json:"since"`
 	Starting bool      `json:"starting,omitzero"`
-	Host     string    `json:"host"`
 	// Claim is set if it says nothing of the lane but that it is this bridge's.
 	Claim bool      `json:"claim,omitzero"`
 	Now   time.Time `json:"now,omitzero"`
@@ -37,15 +38,9 @@ type report struct {
 	// Remote are the lanes whose mail the bridge carries away.
 	Remote []inbox.Name `json:"remote,omitzero"`
 
-	State    mailbox.State  `json:"state"`
-	Shell    bool           `json:"shell,omitzero"`
-	Unread   int            `json:"unread"`
-	Quiet    int            `json:"quiet,omitzero"`
-	More     bool           `json:"more"`
-	Oldest   time.Time      `json:"oldest,omitzero"`
-	Allow    allowlist.List `json:"allow"`
-	Presence store.Presence `json:"presence,omitzero"`
-	Awaits   bool           `json:"awaits,omitzero"`
+	store.Standing
+	Shell bool           `json:"shell,omitzero"`
+	Allow allowlist.List `json:"allow"`
 	// Asks was made after the states of Flows were. It is nil if the lane cannot be read.
 	Asks *asks.Account `json:"asks,omitzero"`
 
@@ -60,7 +55,7 @@ type report struct {
 // describe adds how a lane stands.
 func (r *report) describe(box store.Box, survey asks.Survey) {
 	status := mailbox.StatusOf(box)
-	r.Now, r.State, r.Shell, r.Presence, r.Awaits = time.Now().UTC(), status.State, status.IsShell(), status.Presence, box.AwaitsReply()
+	r.Now, r.State, r.Shell, r.Presence, r.Awaits = time.Now().UTC(), string(status.State), status.IsShell(), status.Presence, box.AwaitsReply()
 	r.Unread, r.Quiet, r.More, r.Oldest = status.Unread.Count, status.Unread.Quiet, status.Unread.More, status.Unread.Oldest
 	if status.Card != nil {
 		r.Allow = status.Card.Allow
@@ -71,12 +66,14 @@ func (r *report) describe(box store.Box, survey asks.Survey) {
 }
 
 // report adds what has arrived, and returns the report in at most limit bytes if it can.
-// It takes any trouble that is the whole bridge's.
+// It takes the error of the last look.
 func (a *arrivals) report(r report, trouble error, limit int) (data []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.trouble != nil && time.Since(a.failing) > stuckAfter {
-		trouble = a.trouble
+	if a.failure.err != nil && time.Since(a.failure.at) > stuckAfter {
+		trouble = a.failure.err
+	} else if time.Since(a.denial.at) < deniedFor {
+		trouble = cmp.Or(trouble, a.denial.err)
 	}
 	a.note(trouble)
 	flows := a.list()
@@ -112,22 +109,12 @@ func (a *arrivals) note(trouble error) {
 	}
 }
 
-func (r report) flowsOf(source string) map[string]arrival {
-	flows := map[string]arrival{}
-	for _, flow := range r.Flows {
-		if flow.Source == source {
-			flows[flow.From] = flow
-		}
-	}
-	return flows
-}
-
 // takeIn makes a report fit for use here. Its times move to this machine's clock, and
 // only the values that Sidedoor knows stay, as they go into its own words to a model.
 func (r *report) takeIn() {
 	r.heard = time.Now()
-	if r.State != mailbox.Live { // a lane that a bridge names is never unknown
-		r.State = mailbox.Offline
+	if r.State != string(mailbox.Live) { // a lane that a bridge names is never unknown
+		r.State = string(mailbox.Offline)
 	}
 	p := &r.Presence
 	p.SessionID, p.Host, p.Sign = "", "", (time.Time{})
@@ -154,11 +141,8 @@ func (r *report) takeIn() {
 
 // copyTo takes the lanes that live here.
 func (r report) copyTo(card *store.Card, local []inbox.Name) {
-	remote := card.Remote
-	card.Allow, card.Shell, remote.Host, remote.State = r.Allow, r.Shell, r.Host, string(r.State)
-	remote.Unread, remote.Quiet, remote.More, remote.Oldest = r.Unread, r.Quiet, r.More, r.Oldest
-	remote.Presence, remote.Awaits = r.Presence, r.Awaits
+	card.Allow, card.Shell, card.Remote.Standing = r.Allow, r.Shell, r.Standing
 	if !r.Now.IsZero() {
-		remote.Reaches = slices.DeleteFunc(append([]inbox.Name{}, local...), func(name inbox.Name) bool { return !slices.Contains(r.Remote, name) })
+		card.Remote.Reaches = slices.DeleteFunc(append([]inbox.Name{}, local...), func(name inbox.Name) bool { return !slices.Contains(r.Remote, name) })
 	}
 }

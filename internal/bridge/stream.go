@@ -65,6 +65,7 @@ func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
 	}
 	if stream.CachedInfo().Config.Retention != jetstream.WorkQueuePolicy {
 		b.stop(fmt.Errorf("stream %s is not a work queue, so it is not Sidedoor's; remove it, or choose another --space", b.Space.stream()))
+		return made, context.Canceled
 	}
 	b.made.Store(stream.CachedInfo().Created)
 	return stream.CachedInfo().Created, nil

@@ -1,7 +1,7 @@
 package bridge
 
 import (
-	"fmt"
+	"net/url"
 	"strings"
 
 	"sidedoor/inbox"
@@ -21,19 +21,14 @@ func (s Space) presence(name inbox.Name) string { return s.subject("lane." + tok
 
 func (s Space) subject(rest string) string { return "sidedoor." + token(string(s)) + "." + rest }
 
+// unreserved escapes what a URL need not.
+var unreserved = strings.NewReplacer(".", "%2E", "~", "%7E")
+
 // token spells a name as one part of a subject, with %XX for all but letters,
 // digits, - and _. Whatever is not a lane name is "%".
 func token(name string) string {
 	if !inbox.IsName(name) {
 		return "%"
 	}
-	var out strings.Builder
-	for _, c := range []byte(name) {
-		if c == '-' || c == '_' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' {
-			out.WriteByte(c)
-		} else {
-			fmt.Fprintf(&out, "%%%02X", c)
-		}
-	}
-	return out.String()
+	return unreserved.Replace(url.QueryEscape(name))
 }

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"strconv"
@@ -19,13 +20,18 @@ const (
 // A stamp says where a line that crossed a bridge came from. It is the line's last
 // key, so the line and the fact of its arrival are stored in one write.
 type stamp struct {
-	Source string // names the file on the sender's machine
-	Offset int64  // of the line in that file
+	flowKey
+	Offset int64 // of the line in the sender's file
 	// Sum is the line's own. After is that of the sender's previous line, which must
 	// be stored first, or zero if that is known to have arrived.
 	Sum, After uint32
-	// Flow is FlowOf its sender, so that going through stamps takes no parsing of lines.
-	Flow string
+}
+
+// A flowKey names one sender's lines from one file. With the sender in it, a
+// machine can only affect the flows of the lanes that it may send as.
+type flowKey struct {
+	Source string `json:"source"` // names the file on the sender's machine
+	From   string `json:"from"`   // FlowOf the sender, so that going through stamps takes no parsing of lines
 }
 
 // sumOf tells a line from any other that has stood at its offset, as after a power cut
@@ -45,32 +51,25 @@ func holds(b store.Box, offset int64, sum uint32) (bool, error) {
 	return len(batch.Lines) > 0 && batch.Lines[0].Offset == offset && sumOf(batch.Lines[0]) == sum, err
 }
 
-func (v stamp) String() string { return string(v.appendTo(nil)) }
-
-func (v stamp) appendTo(dst []byte) []byte {
-	dst = strconv.AppendInt(append(append(dst, v.Source...), ':'), v.Offset, 10)
-	dst = strconv.AppendUint(append(dst, ':'), uint64(v.Sum), 16)
-	dst = strconv.AppendUint(append(dst, ':'), uint64(v.After), 16)
-	return append(append(dst, ':'), v.Flow...)
+func (v stamp) String() string {
+	return fmt.Sprintf("%s:%d:%x:%x:%s", v.Source, v.Offset, v.Sum, v.After, v.From)
 }
 
 // parseVia reads what String wrote.
 func parseVia(s string) (_ stamp, ok bool) {
-	source, s, _ := strings.Cut(s, ":")
-	ok = len(source) == sourceLength && !strings.ContainsFunc(source, func(r rune) bool { return r < '0' || r > 'z' })
-	next := func(base, bits int) uint64 {
-		var digits string
-		digits, s, _ = strings.Cut(s, ":")
-		n, err := strconv.ParseUint(digits, base, bits)
-		ok = ok && err == nil
-		return n
+	parts := strings.SplitN(s, ":", 5)
+	if len(parts) < 5 {
+		return stamp{}, false
 	}
-	via := stamp{Source: source, Offset: int64(next(10, 62)), Sum: uint32(next(16, 32)), After: uint32(next(16, 32))}
-	via.Flow = s
-	if ok && store.FlowOf(s) == s {
-		return via, true
+	key := flowKey{parts[0], parts[4]}
+	offset, offsetErr := strconv.ParseUint(parts[1], 10, 62)
+	sum, sumErr := strconv.ParseUint(parts[2], 16, 32)
+	after, afterErr := strconv.ParseUint(parts[3], 16, 32)
+	isSource := len(key.Source) == sourceLength && !strings.ContainsFunc(key.Source, func(r rune) bool { return r < '0' || r > 'z' })
+	if !isSource || store.FlowOf(key.From) != key.From || cmp.Or(offsetErr, sumErr, afterErr) != nil {
+		return stamp{}, false
 	}
-	return stamp{}, false
+	return stamp{key, int64(offset), uint32(sum), uint32(after)}, true
 }
 
 // viaOf returns a line's stamp, if it has one.
@@ -123,7 +122,7 @@ func withVia(line []byte, m inbox.Message, via stamp) ([]byte, error) {
 	if newID {
 		stamped = fmt.Appendf(stamped, `,"id":%q`, m.ID)
 	}
-	stamped = append(via.appendTo(append(stamped, viaKey...)), "\"}\n"...)
+	stamped = append(stamped, viaKey+via.String()+"\"}\n"...)
 	if len(stamped) > inbox.MaxCarried+1 {
 		return nil, inbox.ErrTooLarge
 	}

@@ -21,7 +21,7 @@ func FuzzALineSaysTheSameAfterEachCrossing(f *testing.F) {
 		for line := range inbox.Split(0, data) {
 			text, want := line.Text, inbox.Parse(line.Text)
 			for hop := range int64(4) {
-				via := stamp{Source: inbox.NewID(), Offset: hop, Sum: sumOf(line), After: uint32(hop), Flow: store.FlowOf(want.From())}
+				via := stamp{Source: inbox.NewID(), Offset: hop, Sum: sumOf(line), After: uint32(hop), From: store.FlowOf(want.From())}
 				stamped, err := withVia(text, inbox.Parse(text), via)
 				if err != nil || line.Fault != nil {
 					break

@@ -28,12 +28,10 @@ type Finding struct {
 	Fix     string     `json:"fix"`
 }
 
-// A checkup is one look at a folder.
+// A checkup is one look at a lane or, if its box names none, at the folder.
 type checkup struct {
-	folder   inbox.Folder
+	box      store.Box
 	findings []Finding
-	lane     inbox.Name // the one under examination
-	first    int        // of its findings
 }
 
 // add records each error that is not nil.
@@ -42,12 +40,12 @@ func (c *checkup) add(errs ...error) {
 		if err == nil {
 			continue
 		}
-		finding := Finding{Lane: c.lane, Problem: err.Error(), Fix: "check that path and the disk that it is on"}
+		finding := Finding{Lane: c.box.Lane, Problem: err.Error(), Fix: "check that path and the disk that it is on"}
 		if p, ok := errors.AsType[*problem.Error](err); ok {
 			// Whatever wraps the problem stands before its words, and stays.
 			finding.Problem, finding.Fix = strings.Replace(err.Error(), p.Error(), p.Cause.Error(), 1), p.Fix
 		}
-		if !slices.Contains(c.findings[c.first:], finding) {
+		if !slices.Contains(c.findings, finding) {
 			c.findings = append(c.findings, finding)
 		}
 	}
@@ -55,7 +53,7 @@ func (c *checkup) add(errs ...error) {
 
 // Diagnose examines the folder that the settings name, and every lane in it.
 func Diagnose(s lane.Settings) ([]mailbox.Status, asks.Survey, []Finding) {
-	c := &checkup{folder: s.Folder}
+	c := &checkup{}
 	roster, err := mailbox.Roster(s.Folder)
 	c.add(disk.CheckFolder(string(s.Folder)), s.InjectProblem(), err)
 
@@ -71,10 +69,11 @@ func Diagnose(s lane.Settings) ([]mailbox.Status, asks.Survey, []Finding) {
 		c.add(project.Split())
 	}
 	survey := asks.Look(s.Folder, s.StallAfter)
+	findings := c.findings
 	for _, status := range roster {
-		c.lane, c.first = status.Lane, len(c.findings)
+		c := &checkup{box: store.BoxOf(s.Folder, status.Lane)}
 		c.add(status.Err)
-		c.add(store.BoxOf(s.Folder, status.Lane).Check()...)
+		c.add(c.box.Check()...)
 		if status.Err == nil {
 			c.add(c.examine(status))
 		}
@@ -84,8 +83,9 @@ func Diagnose(s lane.Settings) ([]mailbox.Status, asks.Survey, []Finding) {
 		if projectFolder == s.Folder {
 			c.add(c.strays())
 		}
+		findings = append(findings, c.findings...)
 	}
-	return roster, survey, c.findings
+	return roster, survey, findings
 }
 
 // stalls names a holder's oldest stalled ask.
@@ -100,7 +100,7 @@ func (c *checkup) stalls(debts []asks.Debt) error {
 	if d.Stalled == asks.Unheard {
 		fix = fmt.Sprintf("add %s to --lanes of the bridge here, and to --remote of the one there", d.From)
 	}
-	if card, _ := store.BoxOf(c.folder, d.AnswerTo).Card(); d.AnswerTo != "" && card != nil && !card.Allow.Admits(string(d.Holder)) {
+	if card, _ := c.box.Of(d.AnswerTo).Card(); d.AnswerTo != "" && card != nil && !card.Allow.Admits(string(d.Holder)) {
 		fix = fmt.Sprintf("restart %s with %s in --allow", d.AnswerTo, d.Holder)
 	}
 	return problem.New(fix+", or withdraw the ask with "+withdraw, "%s stalled; the oldest came from %s %s ago, and the lane %s (%s)",
@@ -111,11 +111,11 @@ func (c *checkup) stalls(debts []asks.Debt) error {
 // to the project's.
 func (c *checkup) strays() error {
 	shared := lane.SharedFolder()
-	status := mailbox.StatusOf(store.BoxOf(shared, c.lane))
+	status := mailbox.StatusOf(store.BoxOf(shared, c.box.Lane))
 	if status.State == mailbox.Live || status.Unread.Count == 0 {
 		return nil
 	}
-	fix := "restart the sender inside the project or with " + lane.EnvDir + "=" + sanitize.ShellWord(string(c.folder)) +
-		", and read them with `" + sanitize.Command("sidedoor", "read", "--dir", string(shared), "--lane", string(c.lane)) + "`"
+	fix := "restart the sender inside the project or with " + lane.EnvDir + "=" + sanitize.ShellWord(string(c.box.Folder)) +
+		", and read them with `" + sanitize.Command("sidedoor", "read", "--dir", string(shared), "--lane", string(c.box.Lane)) + "`"
 	return problem.New(fix, "%s unread in %s, where this project's lanes do not look", status.Unread, shared)
 }

@@ -3,6 +3,8 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,11 +22,10 @@ import (
 
 // newCheckup returns one of lane dev, in the folder that commands use when they name none.
 func newCheckup(t *testing.T) (*checkup, store.Box) {
-	c := &checkup{folder: inbox.Folder(t.TempDir()), lane: "dev"}
-	t.Setenv(lane.EnvDir, string(c.folder))
-	box := store.BoxOf(c.folder, c.lane)
+	box := store.BoxOf(inbox.Folder(t.TempDir()), "dev")
+	t.Setenv(lane.EnvDir, string(box.Folder))
 	require.NoError(t, box.Create())
-	return c, box
+	return &checkup{box: box}, box
 }
 
 // assertFix expects one finding with some words in its fix, or none if there are no words.
@@ -42,16 +43,13 @@ func someUnread() (fresh, stale, quiet mailbox.Unread) {
 	return mailbox.Unread{Count: 1, Oldest: time.Now()}, mailbox.Unread{Count: 1, Oldest: long}, mailbox.Unread{Count: 1, Quiet: 1, Oldest: long}
 }
 
-func TestAFindingHasItsFixApartAndComesOnceForEachLane(t *testing.T) {
+func TestAFindingHasItsFixApartAndComesOnce(t *testing.T) {
 	wrapped := fmt.Errorf("line 3: %w", problem.New("mend it", "it is torn"))
 	c := &checkup{}
 	c.add(nil, wrapped, errors.New("no such device"), wrapped)
-	c.lane, c.first = "dev", len(c.findings)
-	c.add(wrapped)
 	assert.Equal(t, []Finding{
 		{"", "line 3: it is torn", "mend it"},
 		{"", "no such device", "check that path and the disk that it is on"},
-		{"dev", "line 3: it is torn", "mend it"},
 	}, c.findings)
 }
 
@@ -80,7 +78,7 @@ func TestWhyALiveLaneHasUnreadMail(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, _ := newCheckup(t)
 			card := &store.Card{Allow: allowlist.Parse("arch")}
-			c.add(c.whyUnread(mailbox.Status{Lane: c.lane, State: mailbox.Live, Card: card, Presence: row.presence, Unread: row.unread}))
+			c.add(c.examine(mailbox.Status{Lane: c.box.Lane, State: mailbox.Live, Card: card, Presence: row.presence, Unread: row.unread}))
 			assertFix(t, c, row.fix)
 		})
 	}
@@ -130,10 +128,7 @@ func TestWhyALaneOnAnotherMachineHasUnreadMail(t *testing.T) {
 			}
 			row.status.Card = &store.Card{Shell: row.shell, Remote: &row.remote}
 			require.NoError(t, box.SaveCard(*row.status.Card))
-			m, err := mailbox.Open(box)
-			require.NoError(t, err)
-			defer m.Close()
-			c.examineRemote(m, row.status)
+			c.examineRemote(row.status)
 			assertFix(t, c, row.fix)
 		})
 	}
@@ -143,7 +138,7 @@ func TestABridgesTroubleIsForgottenOnceItIsNoLongerRenewed(t *testing.T) {
 	for age, fix := range map[time.Duration]string{0: "the bridge goes on by itself", time.Hour: ""} {
 		c, box := newCheckup(t)
 		require.NoError(t, store.Arrivals[store.Intake](box).Save(store.Intake{Trouble: "the disk is full", At: time.Now().Add(-age)}))
-		c.add(whyNoneArrives(box))
+		c.add(c.whyNoneArrives())
 		assertFix(t, c, fix)
 	}
 }
@@ -151,6 +146,72 @@ func TestABridgesTroubleIsForgottenOnceItIsNoLongerRenewed(t *testing.T) {
 func TestACommandNamesAnotherFolderBeforeItsText(t *testing.T) {
 	c, _ := newCheckup(t)
 	assert.Equal(t, "`sidedoor cancel -- -id`", c.command("cancel", "--", "-id"))
-	c.folder = "my lanes"
+	c.box.Folder = "my lanes"
 	assert.Equal(t, "`sidedoor cancel --dir "+sanitize.ShellWord("my lanes")+" -- -id`", c.command("cancel", "--", "-id"))
+}
+
+// diagnose returns the findings in a box's folder, with each lane's name.
+func diagnose(box store.Box) (text string) {
+	_, _, findings := Diagnose(lane.Settings{Folder: box.Folder, StallAfter: time.Minute})
+	for _, f := range findings {
+		text += fmt.Sprintf("%s: %s; %s\n", f.Lane, f.Problem, f.Fix)
+	}
+	return text
+}
+
+func TestWhatIsFoundInALanesMail(t *testing.T) {
+	now := time.Now().UTC().Format(time.RFC3339)
+	from := func(sender, more string) string {
+		return fmt.Sprintf(`{"content":"SECRET","meta":{"from_lane":%q},"id":"1"%s}`+"\n", sender, more)
+	}
+	for name, row := range map[string]struct{ inbox, found string }{
+		"new mail":         {from("arch", `,"ts":"`+now+`"`), ""},
+		"old mail":         {from("arch", `,"ts":"2020-01-01T00:00:00Z"`), "1 unread, the oldest for"},
+		"a stalled ask":    {from("arch", `,"ts":"2020-01-01T00:00:00Z","kind":"ask"`), "`sidedoor cancel --lane arch -- 1`"},
+		"a braked loop":    {from("arch", `,"kind":"fyi","braked":"plain"`), "was braked"},
+		"a blocked line":   {from("stray", ""), "blocked 1 line, from stray"},
+		"a skipped line":   {"h\x00i\x00\n", "skipped"},
+		"half a line":      {"half", "has no newline yet"},
+		"JSON over lines":  {"{\n\"content\": 1\n}\n", "spread over several lines"},
+		"no mail whatever": {"", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, box := newCheckup(t)
+			require.NoError(t, box.SaveCard(store.Card{Allow: allowlist.Parse("arch")}))
+			require.NoError(t, os.WriteFile(box.Path, []byte(row.inbox), 0o600))
+			found := diagnose(box)
+			assert.Equal(t, row.found == "", found == "", found)
+			assert.Contains(t, found, row.found)
+			assert.NotContains(t, found, "SECRET")
+			assert.Equal(t, found == "", diagnose(box) == "", "a look marks nothing")
+		})
+	}
+}
+
+func TestABlockedLineIsFoundUntilItIsBothReadPastAndADayOld(t *testing.T) {
+	for _, row := range []struct {
+		age         time.Duration
+		read, found bool
+	}{{0, true, true}, {2 * forgetAfter, false, true}, {2 * forgetAfter, true, false}} {
+		_, box := newCheckup(t)
+		require.NoError(t, box.SaveCard(store.Card{Allow: allowlist.Parse("arch")}))
+		sent := time.Now().Add(-row.age).UTC().Format(time.RFC3339)
+		require.NoError(t, box.Append([]byte(`{"content":"x","meta":{"from_lane":"stray"},"ts":"`+sent+`"}`+"\n")))
+		if row.read {
+			reader, err := lane.New(lane.Settings{Name: box.Lane, Folder: box.Folder})
+			require.NoError(t, err)
+			_, err = reader.Read(t.Context(), lane.ReadOptions{}, func(lane.Page) error { return nil })
+			require.NoError(t, err)
+		}
+		assert.Equal(t, row.found, diagnose(box) != "", "%+v", row)
+	}
+}
+
+func TestEachMistypedLaneIsFoundWithTheOneThatWasMeant(t *testing.T) {
+	_, box := newCheckup(t)
+	require.NoError(t, box.SaveCard(store.Card{}))
+	for _, typo := range []inbox.Name{"devv", "de"} {
+		require.NoError(t, box.Of(typo).Append([]byte("words\n")))
+	}
+	assert.Equal(t, 2, strings.Count(diagnose(box), "if the sender meant dev,"))
 }

@@ -21,15 +21,15 @@ const forgetAfter = 24 * time.Hour
 
 // examine looks at one lane's mail.
 func (c *checkup) examine(status mailbox.Status) error {
-	m, err := mailbox.Open(store.BoxOf(c.folder, status.Lane))
+	m, err := mailbox.Open(c.box)
 	if err != nil {
 		return err
 	}
 	defer m.Close()
-	if m.Card.Far() != nil {
-		c.examineRemote(m, status)
+	if status.Card.Far() != nil {
+		c.examineRemote(status)
 	} else {
-		c.add(c.whyUnread(status), whyNoneArrives(m.Box))
+		c.add(cmp.Or(c.whyDeaf(status), c.whyUnread(status)), c.whyNoneArrives())
 	}
 	if loss := m.Loss(); time.Since(loss) < forgetAfter {
 		c.add(fmt.Errorf("%s ago it was found that %w", words.Age(loss), mailbox.ErrLoss))
@@ -76,72 +76,79 @@ func (c *checkup) examine(status mailbox.Status) error {
 	return err
 }
 
+// whyDeaf is for a lane whose host runs, and will not be woken.
+func (c *checkup) whyDeaf(status mailbox.Status) error {
+	p, name := status.Presence, string(status.Lane)
+	fix := "give it a prompt; if that does not last, "
+	switch _, starting := c.box.Starting(); {
+	case starting && p.Activity == store.NeedsYou:
+		return problem.New("look at its tab, where a dialog most likely waits", "its host was started %s ago, and is not ready", words.Age(p.Since))
+	case p.Remedy == store.Prompt && status.Unread.Wakes():
+		return problem.New("give it a prompt", "%s unread, and %s", status.Unread, p.Deaf)
+	case p.Remedy == store.Prompt || p.Deaf == "":
+		return nil
+	case p.Remedy == store.Setting:
+		fix = "change that, or ask your administrator to, and restart the lane"
+	case p.Remedy == store.Dialog:
+		fix = "answer the dialog in its tab, or give it a prompt"
+	case p.Remedy == store.Relaunch: // run is refused while the lane is live
+		fix += "end it, and start it with " + c.command("run", name, "--host", p.Host)
+	default:
+		args := []string{"config", p.Host, "--lane", name}
+		if !status.Card.Allow.Open() {
+			args = append(args, "--allow", status.Card.Allow.String())
+		}
+		fix += "wire it as " + c.command(args...) + " says, and restart it"
+	}
+	return problem.New(fix, "the lane is live with %s unread, but cannot be woken: %s", status.Unread, p.Deaf)
+}
+
+// whyUnread is for mail that has waited long, or that nobody will come for.
 func (c *checkup) whyUnread(status mailbox.Status) error {
-	name, unread := string(status.Lane), status.Unread
-	peek := "see the mail with " + c.command("read", "--lane", name, "--peek")
+	name, unread, activity := string(status.Lane), status.Unread, status.Presence.Activity
+	if unread.Count == 0 || status.State != mailbox.Unknown && !isStale(unread) {
+		return nil
+	}
+	peek, forget := "see the mail with "+c.command("read", "--lane", name, "--peek"), c.command("forget", name, "--force")
 	start := "start it with " + c.command("run", name) + ", or " + peek
 	switch {
 	case status.Lane == mailbox.Webhook:
-		start = "the webhook only sends, so " + peek + ", and run " + c.command("forget", name, "--force")
+		start = "the webhook only sends, so " + peek + ", and run " + forget
 	case status.Card != nil:
-		start = "start it with " + store.BoxOf(c.folder, status.Lane).Restart() + ", or " + peek
+		start = "start it with " + c.box.Restart() + ", or " + peek
 	case status.State != mailbox.Unknown:
 		start = "start whatever reads it, or " + peek
 	}
-	_, starting := store.BoxOf(c.folder, status.Lane).Starting()
-	switch stale := unread.Wakes() && time.Since(unread.Oldest) > mailbox.LongUnread; {
-	case starting && status.Presence.Activity == store.NeedsYou:
-		return problem.New("look at its tab, where a dialog most likely waits", "its host was started %s ago, and is not ready", words.Age(status.Presence.Since))
-	case status.Presence.Remedy == store.Prompt && unread.Wakes():
-		return problem.New("give it a prompt", "%s unread, and %s", unread, status.Presence.Deaf)
-	case status.Presence.Remedy == store.Setting:
-		return problem.New("change that, or ask your administrator to, and restart the lane", "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
-	case status.Presence.Remedy == store.Dialog:
-		return problem.New("answer the dialog in its tab, or give it a prompt", "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
-	case status.Presence.Deaf != "" && status.Presence.Remedy != store.Prompt:
-		return problem.New("give it a prompt; if that does not last, "+c.rewire(status), "the lane is live with %s unread, but cannot be woken: %s", unread, status.Presence.Deaf)
-	case unread.Count == 0:
+	switch waited := fmt.Sprintf("%s unread, the oldest for %s", unread, unread.Age()); {
 	case status.State == mailbox.Unknown:
-		guess := lane.Nearest(c.folder, status.Lane)
+		guess := lane.Nearest(c.box.Folder, status.Lane)
 		if strings.EqualFold(string(guess), name) { // so it can be neither started nor read
-			start = "see the mail with " + c.command("log", "--to", name) + ", send it to the lane that was meant, and run " + c.command("forget", name, "--force")
+			start = "see the mail with " + c.command("log", "--to", name) + ", send it to the lane that was meant, and run " + forget
 		} else if guess != "" {
-			start = fmt.Sprintf("if the sender meant %s, send the mail again and run %s, and otherwise %s", guess, c.command("forget", name, "--force"), start)
+			start = fmt.Sprintf("if the sender meant %s, send the mail again and run %s, and otherwise %s", guess, forget, start)
 		}
 		return problem.New(start, "%s unread in an inbox that nobody reads", unread)
-	case !stale:
-	case status.Presence.Activity == store.NeedsYou || status.Presence.Activity == store.Failed:
-		return problem.New("answer or retry in its tab, or "+peek, "%s unread, the oldest for %s, and the lane's activity is %s", unread, unread.Age(), status.Presence.Activity)
+	case activity == store.NeedsYou || activity == store.Failed:
+		return problem.New("answer or retry in its tab, or "+peek, "%s, and the lane's activity is %s", waited, activity)
 	case status.State == mailbox.Live:
-		return problem.New("tell its agent to call check_inbox, or "+peek, "%s unread, the oldest for %s, though the lane is live", unread, unread.Age())
+		return problem.New("tell its agent to call check_inbox, or "+peek, "%s, though the lane is live", waited)
 	case status.Lane == lane.Human:
-		return problem.New("read it with "+c.command("read", "--lane", name), "%s unread, the oldest for %s", unread, unread.Age())
+		return problem.New("read it with "+c.command("read", "--lane", name), "%s", waited)
 	default:
-		return problem.New(start, "%s unread, the oldest for %s, and the lane is offline", unread, unread.Age())
+		return problem.New(start, "%s, and the lane is offline", waited)
 	}
-	return nil
 }
 
-// rewire advises run only where nothing else will do, as that is refused while the lane is live.
-func (c *checkup) rewire(status mailbox.Status) string {
-	if status.Presence.Remedy == store.Relaunch {
-		return "end it, and start it with " + c.command("run", string(status.Lane), "--host", status.Presence.Host)
-	}
-	args := []string{"config", status.Presence.Host, "--lane", string(status.Lane)}
-	if !status.Card.Allow.Open() {
-		args = append(args, "--allow", status.Card.Allow.String())
-	}
-	return "wire it as " + c.command(args...) + " says, and restart it"
-}
+func isStale(u mailbox.Unread) bool { return u.Wakes() && time.Since(u.Oldest) > mailbox.LongUnread }
 
 // command returns a command that works when it is pasted where doctor ran.
 func (c *checkup) command(args ...string) string {
-	if usual, err := lane.LoadSettings("", ""); err != nil || usual.Folder != c.folder {
+	if usual, err := lane.LoadSettings("", ""); err != nil || usual.Folder != c.box.Folder {
 		at := slices.Index(args, "--") // after which all is text
 		if at < 0 {
 			at = len(args)
 		}
-		args = slices.Insert(args, at, "--dir", string(c.folder))
+		args = slices.Insert(args, at, "--dir", string(c.box.Folder))
 	}
 	return "`sidedoor " + sanitize.Command(args...) + "`"
 }

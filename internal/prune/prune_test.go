@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"sidedoor/allowlist"
 	"sidedoor/inbox"
 	"sidedoor/internal/mailbox"
 	"sidedoor/internal/store"
@@ -168,4 +169,78 @@ func TestKeepCountsFromWhenAnInboxWasSetAside(t *testing.T) {
 	require.NoError(t, err)
 	setAge(t, files.Olds()[0].Path, 3*day)
 	assert.Equal(t, 1, pruneOne(t, box, 2*day).Inboxes)
+}
+
+// ask stores one from arch.
+func ask(t *testing.T, box store.Box) {
+	require.NoError(t, box.Append([]byte(`{"content":"do it","meta":{"from_lane":"arch"},"id":"task","kind":"ask"}`+"\n")))
+}
+
+func blockArch(t *testing.T, box store.Box) {
+	require.NoError(t, box.SaveCard(store.Card{Allow: allowlist.Parse("test")}))
+}
+
+func TestMailThatSomeoneStillNeedsIsNeitherPrunedNorForgotten(t *testing.T) {
+	for why, fill := range map[string]func(*testing.T, store.Box){
+		"unread": func(t *testing.T, box store.Box) { send(t, box, "a", day) },
+		"1 ask open": func(t *testing.T, box store.Box) {
+			ask(t, box)
+			readAll(t, box)
+		},
+		"had to be skipped": func(t *testing.T, box store.Box) { require.NoError(t, box.Append([]byte("h\x00i\x00\n"))) },
+	} {
+		t.Run(why, func(t *testing.T) {
+			box := newBox(t)
+			fill(t, box)
+			size := box.Stat().Size
+			assert.ErrorContains(t, pruneOne(t, box, 0).Left, why)
+			assert.ErrorContains(t, Forget(t.Context(), box, false), why)
+			assert.Equal(t, size, box.Stat().Size)
+
+			require.NoError(t, Forget(t.Context(), box, true))
+			assert.ErrorContains(t, RequireFiles(box.Folder, []inbox.Name{box.Lane}), "has no files")
+		})
+	}
+}
+
+func TestAnInboxInWhichAnotherProgramKeepsItsPlaceIsLeft(t *testing.T) {
+	box := newBox(t)
+	send(t, box, "a", day)
+	readAll(t, box)
+	require.NoError(t, os.WriteFile(box.Path+".poll-cursor", nil, 0o600))
+	assert.ErrorContains(t, pruneOne(t, box, 0).Left, "another program")
+}
+
+func TestABlockedAskIsNotForgottenButIsPrunedCountedAndDeclined(t *testing.T) {
+	box := newBox(t)
+	blockArch(t, box)
+	require.NoError(t, box.Of("arch").Create())
+	ask(t, box)
+	require.Error(t, Forget(t.Context(), box, false))
+
+	result := pruneOne(t, box, day)
+	assert.Positive(t, result.SetAside)
+	assert.Contains(t, result.Blocked, "1 line, from arch")
+	told, err := os.ReadFile(box.Of("arch").Path)
+	require.NoError(t, err)
+	assert.Contains(t, string(told), `"kind":"decline"`)
+}
+
+func TestTheBodyOfABlockedMessageStaysWhileAWiderListCanDeliverIt(t *testing.T) {
+	box := newBox(t)
+	blockArch(t, box)
+	send(t, box, "a", day)
+	attach(t, box, "a", 1, day)
+	left, err := Trim(box, Usage{})
+	require.NoError(t, err)
+	assert.Equal(t, 1, left.Files)
+	assert.ErrorContains(t, Forget(t.Context(), box, false), "the allowlist blocked")
+}
+
+func TestALiveLaneIsNotForgottenEvenByForce(t *testing.T) {
+	box := newBox(t)
+	claim, err := box.Claim()
+	require.NoError(t, err)
+	defer claim.Release()
+	assert.ErrorContains(t, Forget(t.Context(), box, true), "is live")
 }

@@ -9,8 +9,8 @@ import (
 
 // This file is what a bridge stores, and others read.
 
-// Remote is what a bridge knows of a lane on another machine.
-type Remote struct {
+// Standing is how a lane stands on its own machine.
+type Standing struct {
 	Host     string    `json:"host"`
 	State    string    `json:"state"` // empty until that machine has been heard from
 	Unread   int       `json:"unread"`
@@ -18,8 +18,12 @@ type Remote struct {
 	Quiet    int       `json:"quiet,omitzero"` // how many of the unread wake nobody
 	Oldest   time.Time `json:"oldest,omitzero"`
 	Presence Presence  `json:"presence,omitzero"`
-	// Awaits is Box.AwaitsReply on that machine.
-	Awaits bool `json:"awaits,omitzero"`
+	Awaits   bool      `json:"awaits,omitzero"` // Box.AwaitsReply there
+}
+
+// Remote is what a bridge knows of a lane on another machine.
+type Remote struct {
+	Standing
 	// Reaches are the lanes here to which its mail is carried. It is nil until that is known.
 	Reaches []inbox.Name `json:"reaches,omitzero"`
 	// Refused are the senders that this machine may not speak for.
