@@ -75,11 +75,10 @@ func (b *Board) aimAnswer(f form, draft *lane.Draft) error {
 
 // aimReply puts a message in the thread of another, and sees that it closes nothing.
 func (b *Board) aimReply(ctx context.Context, about ref, draft *lane.Draft) error {
-	row, err := b.find(ctx, about)
-	if err != nil {
-		return err
+	draft.Thread, draft.ReplyTo = about.ID, about.ID
+	if row, ok := b.find(ctx, about); ok {
+		draft.Thread = cmp.Or(row.Message.Thread, about.ID)
 	}
-	draft.Thread, draft.ReplyTo = cmp.Or(row.Message.Thread, about.ID), about.ID
 	owed, err := asks.HoldingOf(b.human.Box())
 	if draft.Kind == inbox.Plain && slices.ContainsFunc(owed.Debts, func(d asks.Debt) bool { return d.ID == about.ID }) {
 		draft.ReplyTo = "" // which would make it the answer

@@ -2,7 +2,6 @@ package board
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -81,10 +80,8 @@ func (b *Board) thread(r *http.Request) (l list) {
 		l = b.list(r, traffic.Query{Thread: id, Last: maxRows}, reading.describe)
 	}
 	if l.index(reading.chosen) < 0 {
-		if row, err := b.find(r.Context(), reading.chosen); err == nil {
+		if row, ok := b.find(r.Context(), reading.chosen); ok {
 			l.Messages = slices.Insert(l.Messages, 0, reading.describe(row))
-		} else if !errors.Is(err, errGone) {
-			l.Error = err.Error()
 		}
 	}
 	if slices.ContainsFunc(l.Messages, func(m message) bool { return m.Open }) {

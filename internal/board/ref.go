@@ -32,18 +32,13 @@ func refToAsk(d *asks.Debt) ref {
 	return refTo(d.Holder, mailbox.Outcome{Ref: d.Ref, Delivery: d.Delivery}, d.ID)
 }
 
-var errGone = errors.New("that message is no longer in its inbox; find it again by a search")
-
-// find returns the message that a ref names.
-func (b *Board) find(ctx context.Context, want ref) (found traffic.Row, err error) {
+// find returns the message that a ref names, if that is still in its inbox.
+func (b *Board) find(ctx context.Context, want ref) (row traffic.Row, ok bool) {
 	q := traffic.Query{To: []inbox.Name{""}, At: &store.Position{}, Last: 1}
-	if _, err := fmt.Sscanf(want.At, "%d/%d/%s", &q.At.Edition, &q.At.Offset, &q.To[0]); err != nil || !inbox.IsName(string(q.To[0])) {
-		return found, errGone
+	if _, err := fmt.Sscanf(want.At, "%d/%d/%s", &q.At.Edition, &q.At.Offset, &q.To[0]); err == nil {
+		_ = b.search(ctx, q, func(r traffic.Row) { row, ok = r, refToRow(r) == want }) // the traffic tells of a lane that cannot be read
 	}
-	if err = b.search(ctx, q, func(r traffic.Row) { found = r }); err == nil && refToRow(found) != want {
-		err = errGone
-	}
-	return found, err
+	return row, ok
 }
 
 // search shows each match of a query. Its error may be only of some lanes that it had to leave out.

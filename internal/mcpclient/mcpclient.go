@@ -1,5 +1,5 @@
 // Package mcpclient plays the host to a lane server in a child process. It is
-// just enough for the demo, the benchmark and the tests: one goroutine drives
+// just enough for the benchmark and the tests: one goroutine drives
 // it, and nothing is read from the server until that goroutine asks.
 package mcpclient
 

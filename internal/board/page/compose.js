@@ -143,7 +143,10 @@ form.addEventListener("submit", async (event) => {
 function finish(sent) {
   const now = draftFor(sent.about) ?? sent, text = now.text === sent.text && sent.kind !== "reassign" ? "" : now.text;
   keep({ ...now, text, token: crypto.randomUUID(), ...(kinds[now.kind].closes && { kind: "plain" }) });
-  if (subject && isAbout(subject, sent.about)) restart();
+  if (!subject || !isAbout(subject, sent.about)) return;
+  restart();
+  // More words go where these went, unless an answer is still due.
+  if (!kinds[sent.kind].path && !isOwed(subject)) change({ to: now.to });
 }
 
 function result(kind, receipts) {

@@ -178,6 +178,13 @@ export const acting = {
     await lab.submit(/^Sent to arch\.$/);
     await lab.card("a word from me").waitFor();
     assert.deepEqual([lab.fromPerson()[0].meta.reply_to, lab.debts()], [id, ["arch>dev"]]);
+
+    // More words go to the same lane.
+    await lab.live("dev");
+    await write(lab, "dev", "for its holder");
+    await lab.submit("Sent to dev.");
+    await lab.card("for its holder").waitFor();
+    assert.equal(await lab.field("to").inputValue(), "dev");
   },
 
   async "a draft is the same in each tab, and outlasts its message"(lab) {
@@ -192,6 +199,8 @@ export const acting = {
     lab.run("forget", "--force", "dev");
     await lab.page.getByText("This message is no longer in its inbox.").waitFor();
     assert.equal(await lab.field("text").inputValue(), "a whole thought");
+    await lab.live("arch");
+    await lab.submit("Sent to arch.");
   },
 
   async "a draft outlasts the board"(lab) {

@@ -80,6 +80,8 @@ export const finding = {
     await lab.count("#rows a", 2);
     await work.getByText("test").click();
     await page.locator("#thread > [aria-current]", { hasText: "check it" }).waitFor();
+    for (let id = 0; id < 50; id++) lab.append("ci", "dev", ["more work"], { kind: "ask", id: `more${id}` });
+    await page.getByText("Open work: the oldest 50").waitFor();
   },
 
   async "lanes that only send are listed, and long names are told apart"(lab) {
