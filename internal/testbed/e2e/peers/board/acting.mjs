@@ -200,7 +200,8 @@ export const acting = {
     await lab.page.getByText("This message is no longer in its inbox.").waitFor();
     assert.equal(await lab.field("text").inputValue(), "a whole thought");
     await lab.live("arch");
-    await lab.submit("Sent to arch.");
+    await lab.field("submit").click();
+    await lab.card("a whole thought").waitFor();
   },
 
   async "a draft outlasts the board"(lab) {
