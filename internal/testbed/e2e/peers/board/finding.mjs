@@ -92,7 +92,7 @@ export const finding = {
     assert.ok(await lab.lane(names[0]).locator("b").evaluate((node) => node.scrollWidth <= node.clientWidth), "the list shows the whole name");
     lab.run("read", "--lane", "dev");
     lab.run("prune", "dev");
-    await lab.page.reload();
+    await lab.restart();
     await lab.lane(names[0]).getByText("only sends").waitFor();
     await lab.click("New message");
     await lab.field("to").fill(names[0]);

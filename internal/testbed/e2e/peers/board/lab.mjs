@@ -77,6 +77,10 @@ export class Lab {
   // hurry goes to a new board, whose asks stall at once.
   async hurry() {
     this.env.LANE_STALL_AFTER = "1ms";
+    await this.restart();
+  }
+
+  async restart() {
     await stop(this.board);
     await this.startBoard();
     await this.page.goto(this.address);
