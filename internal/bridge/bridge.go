@@ -52,7 +52,7 @@ type bridge struct {
 	self     report                   // what each of its reports says
 
 	settled  atomic.Bool  // other bridges have had time to object to this one
-	made     atomic.Value // when the stream was made, as last looked up
+	made     atomic.Value // when the stream was made, as last looked up; zero if that failed
 	denials  sync.Map     // by subject, what ends the publish that waits on it
 	inPieces sync.Mutex   // held while a line goes in pieces, or several could fill the stream with none whole
 }
@@ -63,10 +63,10 @@ func Run(ctx context.Context, o Options) error {
 	host, _ := os.Hostname() // only for people to read
 	b := &bridge{Options: o, stop: stop, outboxes: map[inbox.Name]*outbox{}, arrivals: map[inbox.Name]*arrivals{}}
 	b.self = report{Bridge: inbox.NewID(), Since: time.Now(), Host: host, Remote: o.Remote}
-	if stop(b.run(running)); ctx.Err() != nil {
-		return nil
+	if stop(b.run(running)); ctx.Err() == nil {
+		return context.Cause(running)
 	}
-	return context.Cause(running)
+	return nil
 }
 
 func (b *bridge) run(ctx context.Context) (err error) {

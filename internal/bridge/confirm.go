@@ -39,7 +39,7 @@ func (o *outbox) takeReports() error {
 	news := false
 	for len(o.reports) > 0 {
 		o.last = <-o.reports
-		if o.differing++; o.last.Stream.IsZero() || o.last.Stream.Equal(o.stream) {
+		if o.differing++; o.stream.IsZero() || o.last.Stream.IsZero() || o.last.Stream.Equal(o.stream) {
 			o.differing = 0
 		}
 		for _, far := range o.last.Flows {

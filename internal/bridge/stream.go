@@ -47,6 +47,7 @@ var errTwoStreams = problem.New("give every bridge the same --js-domain, and rem
 
 // ensureStream returns when the stream was made. It leaves an existing one as its owner has tuned it.
 func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
+	defer func() { b.made.Store(made) }()
 	if !b.conn.IsConnected() {
 		return made, errNoNATS
 	}
@@ -67,7 +68,6 @@ func (b *bridge) ensureStream(ctx context.Context) (made time.Time, err error) {
 		b.stop(fmt.Errorf("stream %s is not a work queue, so it is not Sidedoor's; remove it, or choose another --space", b.Space.stream()))
 		return made, context.Canceled
 	}
-	b.made.Store(stream.CachedInfo().Created)
 	return stream.CachedInfo().Created, nil
 }
 

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -164,11 +163,7 @@ func TestWhatNATSLosesIsSentAgain(t *testing.T) {
 	p.server.start().await()
 	laptop.Until("it is in the new stream", func() bool { return streamInfo(laptop, p.url).State.Msgs == 1 })
 
-	conn, err := nats.Connect(p.url)
-	require.NoError(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
+	js := jetStream(t, p.url)
 	stream, err := js.Stream(t.Context(), "SIDEDOOR_default")
 	require.NoError(t, err)
 	require.NoError(t, stream.Purge(t.Context()))

@@ -24,6 +24,15 @@ func account(limits string) string {
 	return fmt.Sprintf("accounts { team { jetstream { %s }, users: [{user: all, password: all}] } }\nno_auth_user: all", limits)
 }
 
+func jetStream(t *testing.T, url string) jetstream.JetStream {
+	conn, err := nats.Connect(url)
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	require.NoError(t, err)
+	return js
+}
+
 // talk has mail cross both ways between arch on the laptop and test on the box.
 func talk(laptop, box lanetest.World, words string) {
 	laptop.Helper()
@@ -120,11 +129,7 @@ func TestAnAccountWithNoRoomForAStreamIsNamedAndItsOwnersStreamIsKept(t *testing
 	newBridge(box, url, "test", "arch").start()
 	finds(laptop, "one more stream of at least 2 MiB")
 
-	conn, err := nats.Connect(url)
-	require.NoError(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
+	js := jetStream(t, url)
 	own, err := js.CreateStream(t.Context(), jetstream.StreamConfig{
 		Name: "SIDEDOOR_default", Subjects: []string{"sidedoor.default.mail.*.*"},
 		Retention: jetstream.WorkQueuePolicy, Discard: jetstream.DiscardNew, MaxBytes: 500_000,
@@ -132,6 +137,18 @@ func TestAnAccountWithNoRoomForAStreamIsNamedAndItsOwnersStreamIsKept(t *testing
 	require.NoError(t, err)
 	talk(laptop, box, "hello")
 	assert.Equal(t, own.CachedInfo().Config, streamInfo(laptop, url).Config)
+}
+
+func TestAStreamThatIsNoWorkQueueIsRefused(t *testing.T) {
+	w := lanetest.New(t)
+	server, url := newNATS(w, "")
+	server.start().await()
+	_, err := jetStream(t, url).CreateStream(t.Context(), jetstream.StreamConfig{Name: "SIDEDOOR_default"})
+	require.NoError(t, err)
+	result := w.Run("", "bridge", "--nats", url, "--lanes", "arch", "--remote", "test")
+	assert.Equal(t, 1, result.Code)
+	assert.Contains(t, result.Stderr, "is not a work queue")
+	assert.NotContains(t, result.Stderr, "bridging")
 }
 
 func TestAFullStreamHoldsMailUpAndLosesNone(t *testing.T) {
@@ -191,11 +208,7 @@ func TestLongLinesToManyLanesShareASmallStream(t *testing.T) {
 // A sender that finds the stream full in the middle of a line leaves such pieces.
 func TestPiecesOfUnfinishedLinesDoNotKeepAStreamFull(t *testing.T) {
 	p := newPair(t, account("max_bytes_required: true, disk_max_stream_bytes: 2MB"))
-	conn, err := nats.Connect(p.url)
-	require.NoError(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
+	js := jetStream(t, p.url)
 	for _, from := range []string{"a", "b", "c"} {
 		_, err := js.PublishMsg(t.Context(), &nats.Msg{
 			Subject: "sidedoor.default.mail." + from + ".test",
@@ -287,11 +300,7 @@ func TestBridgesThatUseTwoStreamsAreTold(t *testing.T) {
 	})
 	assert.Equal(t, 1, exitCode(left.Process))
 
-	conn, err := nats.Connect(leafURL)
-	require.NoError(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
+	js := jetStream(t, leafURL)
 	require.NoError(t, js.DeleteStream(t.Context(), "SIDEDOOR_default"))
 	newBridge(laptop, leafURL, "arch", "test", "--js-domain", "hub").start()
 	talk(laptop, box, "mended")
