@@ -39,7 +39,7 @@ type Board struct {
 	acting sync.Mutex
 }
 
-// Listen starts to listen, on a loopback address or, given none, on the folder's own.
+// Listen starts to listen, on a loopback address or, given none, on the folder's own if that is free.
 func Listen(s lane.Settings, address string) (*Board, error) {
 	s.Name, s.Allow, s.Visitor = lane.Human, nil, false
 	human, err := lane.New(s)
@@ -51,8 +51,11 @@ func Listen(s lane.Settings, address string) (*Board, error) {
 		return nil, fmt.Errorf("the board listens only on loopback, and %q is not that; give an address such as 127.0.0.1:8790, and reach it from elsewhere by ssh -L", address)
 	}
 	b := &Board{human: human, secret: strings.ToLower(rand.Text()), routes: http.NewServeMux()}
-	if b.listener, err = net.ListenTCP("tcp", tcp); err != nil {
-		return nil, fmt.Errorf("%w; if a board runs already, use or end that one, or else choose another address, as in --listen 127.0.0.1:8790", err)
+	if b.listener, err = net.ListenTCP("tcp", tcp); err != nil && address == "" { // as for a second board
+		b.listener, err = net.ListenTCP("tcp", &net.TCPAddr{IP: tcp.IP})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	files, _ := fs.Sub(page, "page")
 	b.routes.Handle("GET /", http.FileServerFS(files))

@@ -3,9 +3,11 @@ package webhook
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,6 +70,22 @@ type githubEvent struct {
 	Compare     string     `json:"compare"`
 }
 
+// lenient reads on past a value of another type, as events differ in what a key holds.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, field any) error {
+		want := jsontext.KindBeginObject
+		switch reflect.TypeOf(field).Elem().Kind() {
+		case reflect.String:
+			want = jsontext.KindString
+		case reflect.Slice:
+			want = jsontext.KindBeginArray
+		}
+		if dec.PeekKind() == want {
+			return errors.ErrUnsupported // which leaves it to the usual rules
+		}
+		return dec.SkipValue()
+	})))
+
 // githubPayload undoes GitHub's default content type, which is a form around the JSON.
 func githubPayload(body []byte) []byte {
 	if form, ok := bytes.CutPrefix(body, []byte("payload=")); ok {
@@ -84,8 +102,7 @@ func githubLine(event string, body []byte) (line string, failed bool) {
 		return "", false
 	}
 	var e githubEvent
-	// Events differ in what a key holds, and this decoder reads on past a value of another type.
-	if _, notJSON := errors.AsType[*json.SyntaxError](json.Unmarshal(body, &e)); notJSON {
+	if json.Unmarshal(body, &e, lenient) != nil {
 		return "", false
 	}
 	var outcome string

@@ -132,19 +132,21 @@ func fetch(w lanetest.World, address, body string, headers ...string) (*http.Res
 	return response, string(text)
 }
 
-func TestAFolderHasOneAddressForItsBoard(t *testing.T) {
+func TestAFoldersBoardKeepsItsPortAndASecondTakesAnother(t *testing.T) {
 	w := lanetest.New(t)
 	var addresses []*url.URL
-	for range 2 {
+	for i := range 3 {
 		board := w.Spawn(w.Command("board"))
 		w.Says(&board.Output, "\n")
 		address, err := url.Parse(strings.TrimSpace(board.Output.String()))
 		require.NoError(t, err)
-		addresses = append(addresses, address)
-		assert.Contains(t, w.Run("", "board").Stderr, "if a board runs already")
-		board.Kill()
+		if addresses = append(addresses, address); i == 0 {
+			board.Kill()
+		}
 	}
 	assert.Equal(t, addresses[0].Host, addresses[1].Host)
+	assert.NotEqual(t, addresses[1].Host, addresses[2].Host)
+	assert.NotEmpty(t, addresses[2].Port())
 	assert.NotEqual(t, addresses[0].Path, addresses[1].Path, "the secret is new")
 }
 
