@@ -22,7 +22,7 @@ func readCommand(g *globals) *cobra.Command {
 		Short: "Print this lane's unread messages, and mark them read",
 		Long: `Print this lane's unread messages, oldest first, and mark them read.
 Nothing is marked unless all of it was taken. Exits 3 if there is none.
-On a terminal, another lane that is live is only peeked at.`,
+At a prompt, another lane that is live is only peeked at.`,
 		Example: `  sidedoor read
   sidedoor read --lane omega --wait 10m --json -n 1
   sidedoor read --lane dev --last 5`,
@@ -59,8 +59,7 @@ On a terminal, another lane that is live is only peeked at.`,
 func (f *readFlags) read(cmd *cobra.Command, l *lane.Lane) error {
 	o, out := f.options, newScreen()
 	o.Wait = f.wait.Duration
-	// By the output alone: a script that is started from a terminal keeps it for its input.
-	if !o.Peek && o.Last == 0 && l.Visitor && out.terminal && l.Box().Live() {
+	if !o.Peek && o.Last == 0 && l.Visitor && (out.terminal || wasTyped()) && l.Box().Live() {
 		warn(fmt.Sprintf("lane %s is live, so this is only a peek and its mail stays unread; to take it, set %s=%[1]s", l.Name, lane.EnvName))
 		o.Peek = true
 	}

@@ -15,6 +15,7 @@ import (
 	"sidedoor/internal/problem"
 	"sidedoor/internal/project"
 	"sidedoor/internal/store"
+	"sidedoor/internal/traffic"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -95,15 +96,17 @@ func (c *checkup) stalls(debts []asks.Debt) error {
 		return nil
 	}
 	d := debts[0]
-	withdraw := c.command("cancel", "--lane", d.From, "--", d.ShownID())
-	fix := "see to it in its tab"
+	advice := traffic.Advice(c.box.Folder, d)
+	fix := strings.ToLower(advice[:1]) + strings.TrimSuffix(advice[1:], ".")
 	if d.Stalled == asks.Unheard {
 		fix = fmt.Sprintf("add %s to --lanes of the bridge here, and to --remote of the one there", d.From)
 	}
 	if card, _ := c.box.Of(d.AnswerTo).Card(); d.AnswerTo != "" && card != nil && !card.Allow.Admits(string(d.Holder)) {
 		fix = fmt.Sprintf("restart %s with %s in --allow", d.AnswerTo, d.Holder)
 	}
-	return problem.New(fix+", or withdraw the ask with "+withdraw, "%s stalled; the oldest came from %s %s ago, and the lane %s (%s)",
+	fix += ", or give the ask to another lane with " + c.command("reassign", "--lane", d.From, "--", d.ShownID(), "LANE") +
+		", or withdraw it with " + c.command("cancel", "--lane", d.From, "--", d.ShownID())
+	return problem.New(fix, "%s stalled; the oldest came from %s %s ago, and the lane %s (%s)",
 		words.Plural(len(debts), "ask"), d.From, words.Age(d.Since), d.Stalled.Explain(), d.Stalled)
 }
 

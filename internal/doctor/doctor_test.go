@@ -13,6 +13,7 @@ import (
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
 	"sidedoor/internal/problem"
 	"sidedoor/internal/store"
@@ -214,4 +215,16 @@ func TestEachMistypedLaneIsFoundWithTheOneThatWasMeant(t *testing.T) {
 		require.NoError(t, box.Of(typo).Append([]byte("words\n")))
 	}
 	assert.Equal(t, 2, strings.Count(diagnose(box), "if the sender meant dev,"))
+}
+
+func TestAStallsFixFitsItsCause(t *testing.T) {
+	for cause, fix := range map[asks.Cause]string{
+		asks.Offline: "start it again with `sidedoor run dev`, or give the ask to another lane with `sidedoor reassign --lane arch -- a1 LANE`",
+		asks.Blocked: "restart it with arch in its allowlist",
+		asks.Idle:    "look at its tab",
+	} {
+		c, _ := newCheckup(t)
+		c.add(c.stalls([]asks.Debt{{From: "arch", ID: "a1", Holder: "dev", Stalled: cause}}))
+		assertFix(t, c, fix)
+	}
 }

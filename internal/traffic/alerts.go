@@ -74,7 +74,7 @@ func (o Overview) askAlerts() (alerts []Alert) {
 			more = fmt.Sprintf(" (the first of %d asks)", len(debts))
 		}
 		a.Key = fmt.Sprint(a.Lane, a.Cause, debts[len(debts)-1].Key) // so that each new one is news
-		a.Brief = fmt.Sprintf("%s waits for %s, which %s%s. %s", d.From, d.Holder, d.Stalled.Explain(), more, o.advice(d))
+		a.Brief = fmt.Sprintf("%s waits for %s, which %s%s. %s", d.From, d.Holder, d.Stalled.Explain(), more, Advice(o.Folder, d))
 		a.Text = fmt.Sprintf("%s Or wait, or run: sidedoor reassign %s LANE, or sidedoor cancel %[2]s", a.Brief, id)
 		if a.Cause == waiting {
 			a.Brief = fmt.Sprintf("%s waits for your answer%s.", d.From, more)
@@ -104,8 +104,9 @@ func (o Overview) alertFor(s mailbox.Status) (a Alert, ok bool) {
 	return a, true
 }
 
-func (o Overview) advice(d asks.Debt) string {
-	box := store.BoxOf(o.Folder, d.Holder)
+// Advice says in a sentence how to get a stalled ask going.
+func Advice(folder inbox.Folder, d asks.Debt) string {
+	box := store.BoxOf(folder, d.Holder)
 	card, _ := box.Card()
 	switch {
 	case d.Stalled == asks.Unheard:
@@ -121,7 +122,7 @@ func (o Overview) advice(d asks.Debt) string {
 	case d.Stalled == asks.Braked:
 		return "Give it a prompt."
 	case d.Stalled == asks.Unread:
-		return "Start it, or tell it to check its inbox. If the name is a typo, see: sidedoor doctor"
+		return "Start it, or tell it to check its inbox, unless its name is a typo."
 	}
 	return "Look at its tab."
 }

@@ -3,13 +3,17 @@
 package blackbox
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -64,6 +68,21 @@ func TestAPersonOnlyPeeksAtAnotherLiveLane(t *testing.T) {
 	assert.Contains(t, screen, "one")
 	assert.Equal(t, 1, w.Status("dev").Unread)
 
+	for _, c := range []struct {
+		shell  string
+		unread int
+	}{{"-mc", 1}, {"-c", 0}} { // as at a prompt, and as in a script
+		cmd := exec.Command("sh", c.shell, `"$0" read --lane dev | cat`, lanetest.Binary)
+		cmd.Env = w.Command().Env
+		terminal, err := pty.Start(cmd)
+		require.NoError(t, err)
+		screen, _ := io.ReadAll(terminal) // Linux ends it with EIO
+		require.NoError(t, errors.Join(cmd.Wait(), terminal.Close()))
+		assert.Contains(t, string(screen), "one")
+		assert.Equal(t, c.unread, w.Status("dev").Unread)
+	}
+
+	w.Append("dev", line("arch", "mine"))
 	assert.NotContains(t, onTerminal(w, 200, "LANE_NAME=dev", "read", "--lane", "dev"), "peek")
 	w.Append("dev", line("arch", "two"))
 	dev.Kill()
