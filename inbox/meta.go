@@ -48,11 +48,11 @@ func (m Meta) With(field Field) Meta {
 	return append(m, field)
 }
 
-// All yields the fields in order.
-func (m Meta) All() iter.Seq2[string, sanitize.Value] {
-	return func(yield func(string, sanitize.Value) bool) {
+// Given yields, in order and as text, the fields that a send does not stamp.
+func (m Meta) Given() iter.Seq2[string, string] {
+	return func(yield func(key, text string) bool) {
 		for _, field := range m {
-			if !yield(field.Key, field.Value) {
+			if field.Key != KeyTo && field.Key != KeyFrom && !yield(field.Key, field.Value.Text().String()) {
 				return
 			}
 		}

@@ -151,7 +151,7 @@ func (l *Lane) whyNeverRead(t *target, replyTo string) string {
 		return fmt.Sprintf("The allowlist of %s blocks %s, so it will not see this message. That lane must be restarted with %[2]s in --allow or %s.", name, l.Name, EnvAllow)
 	case remote != nil && slices.Contains(remote.Refused, string(l.Name)):
 		return fmt.Sprintf("This machine may not send as %s, so the bridge will not carry this message to %s.", l.Name, name)
-	case t.card == nil && mailbox.CameFromAfar(l.Box(), name, replyTo):
+	case t.card == nil && mailbox.CrossedBridge(l.Box(), name, replyTo):
 		return fmt.Sprintf("Lane %s wrote from another machine, and no bridge carries its mail there, so it will not see this message. "+
 			"Add %[1]s to --remote of the bridge here, and to --lanes of the one there.", name)
 	case t.state != mailbox.Unknown:
@@ -185,15 +185,15 @@ func (l *Lane) authorOf(id string) (author inbox.Name) {
 // metaWarning warns of the meta keys that the doorbell leaves out.
 func metaWarning(meta inbox.Meta) string {
 	var keys []string
-	for key, value := range meta.All() {
-		if sanitize.Rings(key, value) {
+	for _, field := range meta {
+		if sanitize.Rings(field.Key, field.Value) {
 			continue
 		}
 		if len(keys) == 10 {
 			keys = append(keys, "and more")
 			break
 		}
-		keys = append(keys, fmt.Sprintf("%.80q", key))
+		keys = append(keys, fmt.Sprintf("%.80q", field.Key))
 	}
 	if keys == nil {
 		return ""

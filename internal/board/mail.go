@@ -149,10 +149,8 @@ func (r *reading) describe(row traffic.Row) message {
 	if m.Text = row.Message.Content.String(); r.formatted {
 		m.HTML = render(m.Text)
 	}
-	for key, value := range row.Message.Meta.All() {
-		if key != inbox.KeyFrom && key != inbox.KeyTo {
-			m.Meta = append(m.Meta, [2]string{key, value.Text().String()})
-		}
+	for key, text := range row.Message.Meta.Given() {
+		m.Meta = append(m.Meta, [2]string{key, text})
 	}
 	return m
 }

@@ -34,8 +34,8 @@ func excerpt(m inbox.Message, sought string) string {
 	if strings.EqualFold(m.ID, sought) {
 		return oneLine(m.ID + ": " + preview(m.Content.String()))
 	}
-	for key, value := range m.Meta.All() {
-		if line := around(value.Text().String(), sought); line != "" && key != inbox.KeyFrom && key != inbox.KeyTo {
+	for key, text := range m.Meta.Given() {
+		if line := around(text, sought); line != "" {
 			return oneLine(key + " " + line + ": " + preview(m.Content.String()))
 		}
 	}

@@ -35,10 +35,8 @@ func (s *screen) message(heading []span, m inbox.Message) {
 	if m.Kind != inbox.Plain {
 		heading = append(heading, span{"  " + string(m.Kind), yellow})
 	}
-	for key, value := range m.Meta.All() {
-		if key != inbox.KeyFrom && key != inbox.KeyTo {
-			heading = append(heading, span{"  " + key + "=" + value.Text().String(), cyan})
-		}
+	for key, text := range m.Meta.Given() {
+		heading = append(heading, span{"  " + key + "=" + text, cyan})
 	}
 	s.line("    ", heading...)
 	s.text(m.Content.String(), plain)

@@ -46,7 +46,7 @@ func (c *checkup) whyNoneArrives() error {
 // another machine.
 func (c *checkup) stranded(replies map[inbox.Name]string) error {
 	for _, from := range slices.Sorted(maps.Keys(replies)) {
-		if inbox.IsName(string(from)) && mailbox.CameFromAfar(c.box.Of(from), c.box.Lane, replies[from]) {
+		if inbox.IsName(string(from)) && mailbox.CrossedBridge(c.box.Of(from), c.box.Lane, replies[from]) {
 			return problem.New("add the lane to --remote of the bridge here, and to --lanes of the one there",
 				"%s has answered mail that this lane sent from another machine, and no bridge carries the answer there", from)
 		}

@@ -156,9 +156,9 @@ func (m *Mailbox) Changes(last Progress, visit Visit) (now Progress, err error) 
 	return now, err
 }
 
-// CameFromAfar reports whether a sender's recent message in a box came over a bridge: the one
+// CrossedBridge reports whether a sender's recent message in a box came over a bridge: the one
 // with an id or, given none, its latest. The name alone cannot tell, as each machine has a human.
-func CameFromAfar(box store.Box, sender inbox.Name, id string) (crossed bool) {
+func CrossedBridge(box store.Box, sender inbox.Name, id string) (crossed bool) {
 	if !box.TakesArrivals() {
 		return false
 	}
