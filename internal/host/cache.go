@@ -2,12 +2,13 @@ package host
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/store"
@@ -22,7 +23,7 @@ const (
 )
 
 // Keep writes a file that only this user can reach, and returns its path.
-func (c *Command) Keep(name, content string) (string, error) {
+func (c *Command) Keep(name, content string) string {
 	cache, err := cacheFolder()
 	owner := string(c.Lane.Name) + "\n" + string(c.Lane.Folder)
 	dir := filepath.Join(cache, inbox.DerivedID(owner))
@@ -30,10 +31,10 @@ func (c *Command) Keep(name, content string) (string, error) {
 	if err == nil {
 		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(filepath.Join(dir, ownerFile), []byte(owner), 0o600), os.WriteFile(path, []byte(content), 0o600))
 	}
-	if err != nil {
-		return "", fmt.Errorf("cannot keep the host's wiring: %w; make your cache folder writable, or set XDG_CACHE_HOME", err)
+	if err != nil || !utf8.ValidString(path) {
+		c.Fail(fmt.Errorf("cannot keep the host's wiring: %w; make your cache folder writable, or set XDG_CACHE_HOME", cmp.Or(err, errors.New("its path is not UTF-8"))))
 	}
-	return path, nil
+	return path
 }
 
 func cacheFolder() (string, error) {
@@ -48,19 +49,14 @@ func CleanCache() {
 		return
 	}
 	entries, _ := os.ReadDir(cache)
-	isOurs := regexp.MustCompile(`^[a-z2-7]{12}$`)
 	for _, entry := range entries {
-		path := filepath.Join(cache, entry.Name())
-		info, err := os.Stat(filepath.Join(path, ownerFile))
-		if err != nil { // it is from before lanes had folders
-			info, err = entry.Info()
-		}
-		if err != nil || !isOurs.MatchString(entry.Name()) || time.Since(info.ModTime()) < keptFor {
+		dir := filepath.Join(cache, entry.Name())
+		if info, err := os.Stat(filepath.Join(dir, ownerFile)); err != nil || time.Since(info.ModTime()) < keptFor {
 			continue
 		}
-		owner, _ := os.ReadFile(filepath.Join(path, ownerFile))
-		if name, folder, ok := strings.Cut(string(owner), "\n"); !ok || !store.BoxOf(inbox.Folder(folder), inbox.Name(name)).Live() {
-			_ = os.RemoveAll(path) // the next launch tries again
+		owner, _ := os.ReadFile(filepath.Join(dir, ownerFile))
+		if name, folder, ok := strings.Cut(string(owner), "\n"); ok && !store.BoxOf(inbox.Folder(folder), inbox.Name(name)).Live() {
+			_ = os.RemoveAll(dir) // the next launch tries again
 		}
 	}
 }

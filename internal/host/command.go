@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,7 +30,12 @@ type Command struct {
 	Starting *disk.Lock
 	// Run is nil unless the host needs this process to stay beside it.
 	Run func(tell func(note string)) (code int, err error)
+	// Err is the first thing that has gone wrong in the wiring. With one, the host is not started.
+	Err error
 }
+
+// Fail records an error, unless it is nil or there is one already.
+func (c *Command) Fail(err error) { c.Err = cmp.Or(c.Err, err) }
 
 // Notef adds a note.
 func (c *Command) Notef(format string, args ...any) {
@@ -58,9 +64,12 @@ func (c *Command) Options() []string {
 	return c.Args
 }
 
-// Has reports whether the user has given a flag.
-func (c *Command) Has(flag string) bool {
-	return slices.ContainsFunc(c.Options(), func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") })
+// Has reports whether the user has given any of some flags.
+func (c *Command) Has(flags ...string) bool {
+	return slices.ContainsFunc(c.Options(), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains(flags, name)
+	})
 }
 
 // Getenv also sees what a wrapper sets, as in "env NAME=value host".

@@ -171,10 +171,7 @@ func (h Host) Ring(l *lane.Lane, e Event, out io.Writer) error {
 
 // WriteLine writes a value as a line of JSON.
 func WriteLine(out io.Writer, value any) error {
-	line, err := JSON(value)
-	if err == nil {
-		_, err = fmt.Fprintln(out, line)
-	}
+	_, err := fmt.Fprintln(out, JSON(value))
 	return err
 }
 

@@ -31,6 +31,8 @@ type Host struct {
 	Commands []string
 	// NeedsRun is set if nothing in the host's own files can wake it.
 	NeedsRun bool
+	// HasDaemon is set if its sessions share a process, and so the first one's environment.
+	HasDaemon bool
 	// ServerEach is set if it starts a server for each conversation, and keeps the earlier ones.
 	ServerEach bool
 	// Limits is nil for the smallest.
@@ -38,9 +40,9 @@ type Host struct {
 	Hooks  []Hook
 
 	// Config writes the wiring in the form of the host's files, and says where it goes.
-	Config func(Host, Wiring) (text, where string, err error)
-	// Launch adds the wiring to a command line.
-	Launch func(Host, Wiring, *Command) error
+	Config func(Host, Wiring) (text, where string)
+	// Launch adds the wiring to a command line, or makes that fail.
+	Launch func(Host, Wiring, *Command)
 	// Instance tells this run of the host from another. It is nil for EnvLaunch.
 	Instance func() string
 	// Hear translates a hook's event, and Rewake that of a hook which can start a turn.

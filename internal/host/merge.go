@@ -17,10 +17,10 @@ import (
 // withUsers adds our settings to the user's own, which may be empty or have
 // comments. Their keys keep their order, which decides between some hosts' rules.
 func withUsers(theirs []byte, ours any) (string, error) {
-	text, err := JSON(ours)
+	text := JSON(ours)
 	theirs = bytes.TrimSpace(bytes.TrimPrefix(theirs, []byte("\ufeff")))
-	if err != nil || len(theirs) == 0 {
-		return text, err
+	if len(theirs) == 0 {
+		return text, nil
 	}
 	base, baseErr := hujson.Parse(append(theirs, '\n'))
 	addition, err := hujson.Parse([]byte(text))
@@ -64,13 +64,12 @@ func merge(into *hujson.Value, addition hujson.Value) {
 }
 
 // AddToVariable adds settings to a variable that holds JSON.
-func (c *Command) AddToVariable(name string, ours any) error {
+func (c *Command) AddToVariable(name string, ours any) {
 	text, err := withUsers([]byte(c.Getenv(name)), ours)
 	if err != nil {
-		return fmt.Errorf("cannot add to %s: %w; mend that variable, or unset it", name, err)
+		c.Fail(fmt.Errorf("cannot add to %s: %w; mend that variable, or unset it", name, err))
 	}
 	c.Setenv(name, text)
-	return nil
 }
 
 // WithUsersFile is withUsers for a file, which need not exist. Adapt, if set, is first given its text.
@@ -90,12 +89,8 @@ func WithUsersFile(path string, ours any, adapt func([]byte) []byte) (string, er
 }
 
 // AddToFile points a variable at a copy of a file, with settings added.
-func (c *Command) AddToFile(name, path string, ours any, adapt func([]byte) []byte) error {
+func (c *Command) AddToFile(name, path string, ours any, adapt func([]byte) []byte) {
 	text, err := WithUsersFile(path, ours, adapt)
-	if err != nil {
-		return err
-	}
-	copied, err := c.Keep(name+".json", text)
-	c.Setenv(name, copied)
-	return err
+	c.Fail(err)
+	c.Setenv(name, c.Keep(name+".json", text))
 }

@@ -28,7 +28,7 @@ var isID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w
 // Resumes returns the id of the conversation that the lane is to go back to, or "".
 // It takes the host's own flags for the last one off the command line.
 func (c *Command) Resumes(how Resume) string {
-	if slices.ContainsFunc(strings.Fields(how.Chosen), c.Has) {
+	if c.Has(strings.Fields(how.Chosen)...) {
 		return ""
 	}
 	options := len(c.Options())
@@ -78,6 +78,11 @@ func (c *Command) Role() string {
 // RoleHasChanged reports whether the lane resumes a conversation that has had another role.
 func (c *Command) RoleHasChanged() bool {
 	return c.Launch.Resumed && c.Launch.Conversation.Role != inbox.DerivedID(c.Launch.Role)
+}
+
+// EntryHasChanged reports whether the lane resumes a conversation that has had another entry.
+func (c *Command) EntryHasChanged() bool {
+	return c.Launch.Resumed && c.Launch.Entry != "" && c.Launch.Entry != c.Launch.Conversation.Entry
 }
 
 // AddRoleTo adds the role to a flag of which a host takes only the last.

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"unicode/utf8"
 
 	"sidedoor/allowlist"
 	"sidedoor/inbox"
+	"sidedoor/internal/agent"
 	"sidedoor/internal/npx"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -52,6 +54,16 @@ func programPath() (string, error) {
 	return self, err
 }
 
+// Check refuses a path that a host's settings cannot spell, as they would lead elsewhere.
+func (w Wiring) Check() error {
+	for _, path := range []string{w.Program, string(w.Folder)} {
+		if !utf8.ValidString(path) {
+			return fmt.Errorf("a host's settings cannot name %q, which is not UTF-8; rename it", path)
+		}
+	}
+	return nil
+}
+
 // A Server is an entry under mcpServers, which most hosts write alike.
 type Server struct {
 	Command string            `json:"command"`
@@ -74,6 +86,9 @@ type SettingsFile struct {
 	Servers Servers   `json:"mcpServers,omitempty"`
 	Hooks   HookTable `json:"hooks,omitempty"`
 }
+
+// File returns the settings that hold this server alone.
+func (s Server) File() SettingsFile { return SettingsFile{Servers: Servers{agent.ServerKey: s}} }
 
 // Env spells out even the defaults, so that nothing is inherited from the
 // shell or from an older entry.
@@ -146,12 +161,11 @@ func (w Wiring) HookLine(h Host) string {
 func powerShellLine(words []string) string {
 	// It takes the curly quotes for straight ones too.
 	doubled := strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛")
-	var line strings.Builder
-	line.WriteString("&")
+	line := []string{"&"}
 	for _, word := range words {
-		line.WriteString(" '" + doubled.Replace(word) + "'")
+		line = append(line, "'"+doubled.Replace(word)+"'")
 	}
-	return line.String()
+	return strings.Join(line, " ")
 }
 
 // A Handler is one hook, in the shape that Claude Code began and others follow.
@@ -187,11 +201,12 @@ func EveryHook(h Host, w Wiring, with Handler) HookTable {
 	return table
 }
 
-// JSON returns a value on one line, the same each time.
-func JSON(value any, options ...json.Options) (string, error) {
-	data, err := json.Marshal(value, append(options, json.Deterministic(true))...)
-	return string(data), err
+// JSON returns one of this program's own values on one line, the same each time. Only
+// text that is not UTF-8 could make that fail, and Wiring.Check keeps such paths out.
+func JSON(value any, options ...json.Options) string {
+	data, _ := json.Marshal(value, append(options, json.Deterministic(true), sanitize.Lenient)...)
+	return string(data)
 }
 
 // IndentedJSON is JSON for people to read.
-func IndentedJSON(value any) (string, error) { return JSON(value, jsontext.WithIndent("  ")) }
+func IndentedJSON(value any) string { return JSON(value, jsontext.WithIndent("  ")) }

@@ -113,8 +113,7 @@ func TestTheCacheKeepsOnlyWhatAHostMayUse(t *testing.T) {
 	keep := func(name inbox.Name, launched time.Time) (*lane.Lane, string) {
 		l, err := lane.New(lane.Settings{Name: name, Folder: folder})
 		require.NoError(t, err)
-		path, err := (&Command{Lane: l}).Keep("file", "")
-		require.NoError(t, err)
+		path := (&Command{Lane: l}).Keep("file", "")
 		require.NoError(t, os.Chtimes(filepath.Join(filepath.Dir(path), ownerFile), launched, launched))
 		return l, path
 	}
@@ -125,13 +124,11 @@ func TestTheCacheKeepsOnlyWhatAHostMayUse(t *testing.T) {
 	require.NoError(t, err)
 	defer session.Leave()
 	cache := filepath.Dir(filepath.Dir(live))
-	unowned, others := filepath.Join(cache, inbox.NewID()), filepath.Join(cache, "notes")
-	for _, path := range []string{unowned, others} {
-		require.NoError(t, os.WriteFile(path, nil, 0o600))
-		require.NoError(t, os.Chtimes(path, long, long))
-	}
+	others := filepath.Join(cache, "notes")
+	require.NoError(t, os.WriteFile(others, nil, 0o600))
+	require.NoError(t, os.Chtimes(others, long, long))
 	CleanCache()
-	for path, stays := range map[string]bool{recent: true, live: true, others: true, filepath.Dir(ended): false, unowned: false} {
+	for path, stays := range map[string]bool{recent: true, live: true, others: true, filepath.Dir(ended): false} {
 		_, err := os.Stat(path)
 		assert.Equal(t, stays, err == nil, path)
 	}

@@ -95,8 +95,9 @@ func Prepare(l *lane.Lane, r Request) (*host.Command, error) {
 		return c, nil
 	default:
 		c.Launch.Host, c.Launch.Wired = h.Name, true
-		if err := h.Launch(*h, w, c); err != nil {
-			return nil, err
+		c.Fail(w.Check())
+		if h.Launch(*h, w, c); c.Err != nil {
+			return nil, c.Err
 		}
 		host.CleanCache()
 	}
@@ -138,11 +139,8 @@ func reserve(c *host.Command, w *host.Wiring, isShell, isWired bool) (err error)
 
 // findProgram fills in the command's program and arguments, and returns its host, or nil.
 func findProgram(c *host.Command, hostName string, command []string) (*host.Host, error) {
-	l := c.Lane
-	if !NamesProgram(command) {
-		if _, err := HostNamed(string(l.Name)); err == nil && hostName == "" && string(l.Name) != claude.Host.Name {
-			c.Notef("%s is the lane's name here, and Claude Code runs it; for that host, use: sidedoor run NAME -- %[1]s", l.Name)
-		}
+	if name := string(c.Lane.Name); !NamesProgram(command) && hostName == "" && name != claude.Host.Name && slices.Contains(HostNames(), name) {
+		c.Notef("%s is the lane's name here, and Claude Code runs it; for that host, use: sidedoor run NAME -- %[1]s", name)
 	}
 	command = Whole(hostName, command)
 	path, err := exec.LookPath(command[0])
@@ -193,12 +191,14 @@ func Run(c *host.Command, tell func(note string)) (code int, err error) {
 
 // Config returns a host's wiring as text to paste, and says where.
 func Config(h host.Host, w host.Wiring) (text, where string, err error) {
-	if w.Image != "" {
-		if err := w.PrepareMount(); err != nil {
-			return "", "", err
-		}
+	if h.HasDaemon && w.Lane == "" {
+		return "", "", fmt.Errorf("give --lane: %s's sessions share one daemon, which would run them all under the first one's %s. "+
+			"For a lane for each session, use 'sidedoor run NAME -- %[1]s'", h.Name, lane.EnvName)
 	}
-	text, where, err = h.Config(h, w)
+	if err = w.Check(); err == nil && w.Image != "" {
+		err = w.PrepareMount()
+	}
+	text, where = h.Config(h, w)
 	if w.Image != "" && !w.SendOnly {
 		where += "\nA container brings no hooks, so only a channel push wakes this lane; its agent can also wait in check_inbox."
 	}

@@ -123,3 +123,11 @@ func FuzzHook(f *testing.F) {
 		}
 	})
 }
+
+func TestNoHostIsWiredToAFolderThatItsSettingsCannotSpell(t *testing.T) {
+	for _, name := range launch.HostNames() {
+		h, _ := launch.HostNamed(name)
+		_, _, err := launch.Config(h, host.Wiring{Program: "/sidedoor", Lane: "dev", Folder: "/caf\xe9"})
+		assert.ErrorContains(t, err, "not UTF-8", name)
+	}
+}

@@ -4,8 +4,6 @@
 package claude
 
 import (
-	"cmp"
-	"fmt"
 	"path/filepath"
 
 	"sidedoor/internal/agent"
@@ -60,7 +58,7 @@ func settings(h host.Host, w host.Wiring) settingsFile {
 	return file
 }
 
-func config(h host.Host, w host.Wiring) (text, where string, err error) {
+func config(h host.Host, w host.Wiring) (text, where string) {
 	var file settingsFile
 	where = `Put this in .mcp.json. To use the tools without a prompt, allow "` + tools + `".`
 	if w.Hooked() {
@@ -68,22 +66,13 @@ func config(h host.Host, w host.Wiring) (text, where string, err error) {
 		file.Env = map[string]string{envNoAgentView: "1"}
 	}
 	file.Servers = host.Servers{agent.ServerKey: w.Server()}
-	text, err = host.IndentedJSON(file)
-	return text, where, err
+	return host.IndentedJSON(file), where
 }
 
-func launch(h host.Host, w host.Wiring, c *host.Command) error {
-	servers, err := host.JSON(settingsFile{Servers: host.Servers{agent.ServerKey: w.Server()}})
-	if err != nil {
-		return err
-	}
-	flags, err := hookFlags(settings(h, w), c)
-	if err != nil {
-		return err
-	}
+func launch(h host.Host, w host.Wiring, c *host.Command) {
 	if c.Getenv(envNoAgentView) == "" {
 		c.Setenv(envNoAgentView, "1")
-		if !c.Has("-p") && !c.Has("--print") {
+		if !c.Has("-p", "--print") {
 			c.Notef(noAgentView)
 		}
 	}
@@ -92,22 +81,18 @@ func launch(h host.Host, w host.Wiring, c *host.Command) error {
 		c.Prepend("--resume="+id, "--system-prompt-snapshot=off") // or else it keeps the role that it began with
 	}
 	c.AddRoleTo("--append-system-prompt")
-	c.Prepend(append([]string{"--mcp-config=" + servers}, flags...)...)
-	return nil
+	addHooks(c, settings(h, w))
+	c.Prepend("--mcp-config=" + host.JSON(w.Server().File()))
 }
 
-func hookFlags(ours settingsFile, c *host.Command) ([]string, error) {
+func addHooks(c *host.Command, ours settingsFile) {
 	if !c.Has("--settings") {
-		inline, err := host.JSON(ours)
-		return []string{"--settings=" + inline}, err
+		c.Prepend("--settings=" + host.JSON(ours))
+		return
 	}
 	// Only the last --settings counts, and merging the user's into ours would
 	// put their secrets on a command line. A plugin's hooks add to theirs.
-	hooks, jsonErr := host.IndentedJSON(settingsFile{Hooks: ours.Hooks})
-	_, manifestErr := c.Keep("claude/.claude-plugin/plugin.json", `{"name":"sidedoor","description":"Wakes this lane for mail"}`)
-	path, err := c.Keep("claude/hooks/hooks.json", hooks)
-	if err = cmp.Or(jsonErr, manifestErr, err); err != nil {
-		return nil, fmt.Errorf("%w, or leave out --settings", err)
-	}
-	return []string{"--allowedTools=" + tools, "--plugin-dir=" + filepath.Dir(filepath.Dir(path))}, nil
+	c.Keep("claude/.claude-plugin/plugin.json", `{"name":"sidedoor","description":"Wakes this lane for mail"}`)
+	path := c.Keep("claude/hooks/hooks.json", host.IndentedJSON(settingsFile{Hooks: ours.Hooks}))
+	c.Prepend("--allowedTools="+tools, "--plugin-dir="+filepath.Dir(filepath.Dir(path)))
 }

@@ -63,11 +63,8 @@ func (c socket) post(text string, clientPID int) error {
 		return errOthersSocket
 	}
 	_ = conn.SetWriteDeadline(time.Now().Add(receiptTime)) // a named pipe has none
-	auth, authErr := host.JSON(line{Type: "auth", Token: c.token})
-	user, userErr := host.JSON(line{Type: "user", Message: message{"user", text}})
-	if err = errors.Join(authErr, userErr); err == nil {
-		_, err = io.WriteString(conn, auth+"\n"+user+"\n")
-	}
+	auth, user := line{Type: "auth", Token: c.token}, line{Type: "user", Message: message{"user", text}}
+	_, err = io.WriteString(conn, host.JSON(auth)+"\n"+host.JSON(user)+"\n")
 	return err
 }
 

@@ -120,12 +120,11 @@ func (w *watch) Wake(words agent.Words) error {
 func (w *watch) request(method string, p ourParams) string {
 	id := ourRequests + inbox.NewID()
 	w.requests[`"`+id+`"`], p.ThreadID = method, w.thread
-	text, _ := host.JSON(struct {
+	return host.JSON(struct {
 		ID     string    `json:"id"`
 		Method string    `json:"method"`
 		Params ourParams `json:"params"`
 	}{id, method, p})
-	return text
 }
 
 func (w *watch) answered(m message) {
@@ -212,6 +211,6 @@ func (w *watch) show() []string {
 		return nil
 	}
 	w.parcel.shown = true
-	line, _ := host.JSON(item{Type: "agentMessage", ID: ourRequests + w.parcel.mark, Phase: "commentary", Text: agent.Prefix + "mail from " + strings.Join(w.parcel.Senders, ", ")})
+	line := host.JSON(item{Type: "agentMessage", ID: ourRequests + w.parcel.mark, Phase: "commentary", Text: agent.Prefix + "mail from " + strings.Join(w.parcel.Senders, ", ")})
 	return []string{fmt.Sprintf(`{"method":"item/completed","params":{"threadId":%q,"turnId":%q,"completedAtMs":%d,"item":%s}}`, w.thread, w.turn, time.Now().UnixMilli(), line)}
 }

@@ -23,7 +23,7 @@ const envCodex = "SIDEDOOR_CODEX"
 
 // Host describes Codex.
 var Host = host.Host{
-	Name: name, Aliases: []string{"@openai/codex"}, Client: "codex-mcp-client", Limits: host.Large, ShellVariable: "CODEX_THREAD_ID", ServerEach: true,
+	Name: name, Aliases: []string{"@openai/codex"}, Client: "codex-mcp-client", Limits: host.Large, ShellVariable: "CODEX_THREAD_ID", ServerEach: true, HasDaemon: true,
 	Hooks: []host.Hook{
 		{Event: "SessionStart", Moment: host.Start},
 		{Event: "UserPromptSubmit", Moment: host.Prompt, Say: host.AsContext},
@@ -73,11 +73,7 @@ func handler(h host.Host, w host.Wiring) string {
 	return `[{ type = "command", command = ` + tomlString(w.HookLine(h)) + ` }]`
 }
 
-func config(h host.Host, w host.Wiring) (text, where string, err error) {
-	if w.Lane == "" {
-		return "", "", errors.New("give --lane: Codex's sessions share one daemon, which would run them all under the first one's " + lane.EnvName +
-			". For a lane for each session, use 'sidedoor run NAME -- codex'")
-	}
+func config(h host.Host, w host.Wiring) (text, where string) {
 	text = "[" + serverTable + "]"
 	for _, s := range serverSettings(w, h.Name) {
 		text += "\n" + s.key + " = " + s.value
@@ -90,10 +86,10 @@ func config(h host.Host, w host.Wiring) (text, where string, err error) {
 		where += "\nPut the next line at the top of ~/.codex/config.toml, so that a conversation takes no mail after /quit:\n" +
 			"thread_unload_delay_secs = 0\nThen run 'codex app-server daemon stop'. Codex asks once whether to trust the hooks."
 	}
-	return text, where, nil
+	return text, where
 }
 
-func launch(h host.Host, w host.Wiring, c *host.Command) error {
+func launch(h host.Host, w host.Wiring, c *host.Command) {
 	var wiring []string
 	for _, s := range serverSettings(w, wakingProgram(c.Program)) {
 		wiring = append(wiring, "-c", serverTable+"."+s.key+"="+s.value)
@@ -119,7 +115,6 @@ func launch(h host.Host, w host.Wiring, c *host.Command) error {
 		wireHooks(h, w, c, wiring)
 		return c.Exec()
 	}
-	return nil
 }
 
 // A hiddenObstacle is one that a wrapper has added to the command line.

@@ -120,10 +120,8 @@ func (p permissions) addTo(m message, data []byte) []byte {
 
 // withValue returns a message with one value set, or as it was if that cannot be done.
 func withValue(data []byte, at jsontext.Pointer, value any) []byte {
-	pointer, _ := host.JSON(at)
-	text, _ := host.JSON(value)
 	whole, err := hujson.Parse(data)
-	if err != nil || whole.Patch(fmt.Appendf(nil, `[{"op":"add","path":%s,"value":%s}]`, pointer, text)) != nil {
+	if err != nil || whole.Patch(fmt.Appendf(nil, `[{"op":"add","path":%s,"value":%s}]`, host.JSON(at), host.JSON(value))) != nil {
 		return data
 	}
 	return whole.Pack()

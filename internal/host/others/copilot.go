@@ -1,7 +1,6 @@
 package others
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,9 +13,8 @@ import (
 // Copilot CLI starts a server and an extension for each conversation, and keeps the earlier ones.
 var copilot = host.Host{
 	Name: "copilot", Aliases: []string{"@github/copilot"}, Client: "copilot-cli", ShellVariable: envCopilotsID, NeedsRun: true, ServerEach: true,
-	Config: func(_ host.Host, w host.Wiring) (text, where string, err error) {
-		text, err = host.IndentedJSON(copilotServers(w))
-		return text, "Put this in ~/.copilot/mcp-config.json.", err
+	Config: func(_ host.Host, w host.Wiring) (text, where string) {
+		return host.IndentedJSON(copilotServers(w)), "Put this in ~/.copilot/mcp-config.json."
 	},
 	Launch: copilotLaunch,
 	Connect: func(a *agent.Agent, _ host.Client) agent.Host {
@@ -34,25 +32,26 @@ const envCopilotsID = "COPILOT_AGENT_SESSION_ID"
 func copilotServers(w host.Wiring) host.SettingsFile {
 	s := w.Server()
 	s.Tools, s.Timeout = []string{"*"}, host.CallTimeoutSeconds*1000
-	return host.SettingsFile{Servers: host.Servers{agent.ServerKey: s}}
+	return s.File()
 }
 
-func copilotLaunch(h host.Host, w host.Wiring, c *host.Command) error {
-	config, err := host.JSON(copilotServers(w))
-	if err != nil {
-		return err
-	}
-	dir, err := addPlugins(c, h, w, nil)
+func copilotLaunch(h host.Host, w host.Wiring, c *host.Command) {
+	dir := addPlugins(c, h, w, nil)
 	// --experimental would do too, but it saves itself in the user's settings.
-	const envFlags = "COPILOT_CLI_ENABLED_FEATURE_FLAGS"
-	c.Setenv(envFlags, strings.TrimPrefix(c.Getenv(envFlags)+",EXTENSIONS", ","))
+	addToList(c, "COPILOT_CLI_ENABLED_FEATURE_FLAGS", "EXTENSIONS")
 	if id := c.Resumes(host.Resume{Last: "--continue", Chosen: "-r --resume --session-id --connect"}); id != "" {
 		c.Prepend("--session-id=" + id)
 	}
-	c.Prepend("--additional-mcp-config="+config, "--allow-tool="+agent.ServerKey, "--plugin-dir="+filepath.Join(dir, "copilot"))
-	if c.Has("-p") || c.Has("--prompt") { // it shows no dialog, and may load no extension
-		err = cmp.Or(err, c.Lane.Box().EndStart())
+	c.Prepend("--additional-mcp-config="+host.JSON(copilotServers(w)), "--allow-tool="+agent.ServerKey, "--plugin-dir="+filepath.Join(dir, "copilot"))
+	if c.Has("-p", "--prompt") { // it shows no dialog, and may load no extension
+		c.Fail(c.Lane.Box().EndStart())
+		if c.Role() != "" {
+			addToList(c, "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", filepath.Dir(c.Keep("copilot-role/role.instructions.md", c.Role())))
+		}
 	}
 	c.Notef("Copilot CLI is woken through its extensions, which are experimental")
-	return err
+}
+
+func addToList(c *host.Command, variable, value string) {
+	c.Setenv(variable, strings.TrimPrefix(c.Getenv(variable)+","+value, ","))
 }

@@ -14,7 +14,7 @@ var cursor = unwakeable(host.Host{
 		{Event: "postToolUse", Moment: host.ToolEnd, Say: asCursorContext},
 		{Event: "stop", Moment: host.Stop, Say: func(_, notice string) host.Answer { return host.Answer{Followup: notice} }},
 	},
-	Config: func(h host.Host, w host.Wiring) (text, where string, err error) {
+	Config: func(h host.Host, w host.Wiring) (text, where string) {
 		type command struct {
 			Command string `json:"command"`
 		}
@@ -32,7 +32,6 @@ var cursor = unwakeable(host.Host{
 			}
 			where += " Put the rest in .cursor/hooks.json."
 		}
-		text, err = host.IndentedJSON(file)
-		return text, where, err
+		return host.IndentedJSON(file), where
 	},
 }, "Cursor")

@@ -14,10 +14,9 @@ var gemini = unwakeable(host.Host{
 		{Event: "AfterTool", Moment: host.ToolEnd, Say: host.AsContext},
 		{Event: "AfterAgent", Moment: host.Stop, Say: host.ByDecision("deny")},
 	},
-	Config: func(h host.Host, w host.Wiring) (text, where string, err error) {
+	Config: func(h host.Host, w host.Wiring) (text, where string) {
 		s := w.ServerExpanding("${%s}")
 		s.Timeout, s.Trust = host.CallTimeoutSeconds*1000, true
-		text, err = host.IndentedJSON(host.SettingsFile{Servers: host.Servers{agent.ServerKey: s}, Hooks: host.EveryHook(h, w, host.Handler{Type: "command", Command: w.HookLine(h)})})
-		return text, "Put this in .gemini/settings.json.", err
+		return host.IndentedJSON(host.SettingsFile{Servers: host.Servers{agent.ServerKey: s}, Hooks: host.EveryHook(h, w, host.Handler{Type: "command", Command: w.HookLine(h)})}), "Put this in .gemini/settings.json."
 	},
 }, "Gemini CLI")

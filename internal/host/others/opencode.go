@@ -96,89 +96,79 @@ func opencode2Settings(w host.Wiring) (file opencode2File) {
 	return file
 }
 
-func opencodeConfig(h host.Host, w host.Wiring) (text, where string, err error) {
-	text, err = host.IndentedJSON(opencode1Settings(h, w))
-	return text, "Put this in " + h.Name + ".json.", err
+func opencodeConfig(h host.Host, w host.Wiring) (text, where string) {
+	return host.IndentedJSON(opencode1Settings(h, w)), "Put this in " + h.Name + ".json."
 }
 
-func opencodeLaunch(h host.Host, w host.Wiring, c *host.Command) error {
+func opencodeLaunch(h host.Host, w host.Wiring, c *host.Command) {
 	version, err := c.With("--version").Output()
-	if err != nil {
-		return fmt.Errorf("OpenCode does not tell its version (%w), and 1 and 2 are wired differently; see that it runs with --version", err)
-	}
 	lines := strings.Split(strings.TrimSpace(string(version)), "\n") // a wrapper may speak first
-	if isOpenCode1(lines[len(lines)-1]) {
-		return opencode1Launch(h, w, c)
+	switch {
+	case err != nil:
+		c.Fail(fmt.Errorf("OpenCode does not tell its version (%w), and 1 and 2 are wired differently; see that it runs with --version", err))
+	case isOpenCode1(lines[len(lines)-1]):
+		opencode1Launch(h, w, c)
+	default:
+		opencode2Launch(h, w, c)
 	}
-	dir, err := addPlugins(c, h, w, nil)
-	if err != nil {
-		return err
-	}
+}
+
+func opencode1Launch(h host.Host, w host.Wiring, c *host.Command) {
+	prefix := strings.ToUpper(h.Name)
+	addResumeAndRole(c, prefix, "export")
+	c.AddToVariable(prefix+"_CONFIG_CONTENT", opencode1Settings(h, w))
+	theirs, plugin := c.Getenv(prefix+"_TUI_CONFIG"), filepath.Join(addPlugins(c, h, w, nil), "opencode.js")
+	c.AddToFile(prefix+"_TUI_CONFIG", theirs, map[string][]string{"plugin": {plugin}}, keepPaths(theirs))
+}
+
+func opencode2Launch(h host.Host, w host.Wiring, c *host.Command) {
 	switch {
 	case c.Has("--server"):
 		c.Notef("with --server, OpenCode runs on that server's settings, and so without this lane's tools")
 	case !c.Has("--standalone"): // without it, all launches share the first one's settings
 		c.Append("--standalone")
 	}
-	return cmp.Or(addResumeAndRole(c, "OPENCODE", "session", "export", "--standalone"), c.AddToVariable("OPENCODE_CONFIG_CONTENT", opencode2Settings(w)),
-		addOpenCode2Plugin(c, filepath.Join(dir, "opencode2")))
-}
+	addResumeAndRole(c, "OPENCODE", "session", "export", "--standalone")
+	c.AddToVariable("OPENCODE_CONFIG_CONTENT", opencode2Settings(w))
 
-// addOpenCode2Plugin repeats the plugins of the user's file, since a list in the variable replaces that.
-func addOpenCode2Plugin(c *host.Command, plugin string) error {
+	// A list in the variable replaces that of the user's file, so it repeats their plugins.
 	const variable = "OPENCODE_CLI_CONFIG_CONTENT"
 	type settings struct {
 		Plugins []jsontext.Value `json:"plugins"`
 	}
-	quoted, _ := host.JSON(plugin)
-	ours := settings{[]jsontext.Value{jsontext.Value(quoted)}}
+	ours := settings{[]jsontext.Value{jsontext.Value(host.JSON(filepath.Join(addPlugins(c, h, w, nil), "opencode2")))}}
 	if !strings.Contains(c.Getenv(variable), `"plugins"`) {
 		home, _ := os.UserHomeDir()
 		configs := cmp.Or(c.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 		path := filepath.Join(cmp.Or(c.Getenv("OPENCODE_CONFIG_DIR"), filepath.Join(configs, "opencode")), "cli.json")
 		both, err := host.WithUsersFile(path, ours, keepPaths(path))
-		if err != nil {
-			return err
-		}
+		c.Fail(err)
 		if all, ok := host.Decode[settings]([]byte(both)); ok {
 			ours = all
 		}
 	}
-	return c.AddToVariable(variable, ours)
-}
-
-func opencode1Launch(h host.Host, w host.Wiring, c *host.Command) error {
-	dir, err := addPlugins(c, h, w, nil)
-	if err != nil {
-		return err
-	}
-	prefix := strings.ToUpper(h.Name)
-	theirs := c.Getenv(prefix + "_TUI_CONFIG")
-	return cmp.Or(addResumeAndRole(c, prefix, "export"), c.AddToVariable(prefix+"_CONFIG_CONTENT", opencode1Settings(h, w)),
-		c.AddToFile(prefix+"_TUI_CONFIG", theirs, map[string][]string{"plugin": {filepath.Join(dir, "opencode.js")}}, keepPaths(theirs)))
+	c.AddToVariable(variable, ours)
 }
 
 // addResumeAndRole takes the start of the host's variables, and its command that fails for a conversation that is gone.
-func addResumeAndRole(c *host.Command, prefix string, export ...string) error {
+func addResumeAndRole(c *host.Command, prefix string, export ...string) {
 	has := func(id string) bool { return c.With(append(export, id)...).Run() == nil }
 	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-s --session", InPlace: true, Has: has}); id != "" {
 		c.Append("--session", id)
-	}
-	if c.Role() == "" {
-		return nil
 	}
 	role := c.Role()
 	if prefix == "KILO" { // which would put a variable or a file in their place, and knows no escape
 		role = strings.NewReplacer("{env:", "{\u2060env:", "{file:", "{\u2060file:").Replace(role)
 	}
-	path, err := c.Keep("role.md", role)
-	return cmp.Or(err, c.AddToVariable(prefix+"_CONFIG_CONTENT", map[string][]string{"instructions": {path}}))
+	if role != "" {
+		c.AddToVariable(prefix+"_CONFIG_CONTENT", map[string][]string{"instructions": {c.Keep("role.md", role)}})
+	}
 }
 
 // keepPaths spells out the paths in a file that are relative to it, as its copy is elsewhere.
 func keepPaths(file string) func([]byte) []byte {
 	dir, _ := filepath.Abs(filepath.Dir(file))
-	quoted, _ := host.JSON(dir + "/")
+	quoted := host.JSON(dir + "/")
 	start := strings.ReplaceAll(quoted[1:len(quoted)-1], "$", "$$")
 	return func(text []byte) []byte {
 		return regexp.MustCompile(`("|\{file:)(\.\.?/)`).ReplaceAll(text, []byte("${1}"+start+"${2}"))

@@ -12,23 +12,19 @@ import (
 var pi = host.Host{
 	Name: "pi", Aliases: []string{"@earendil-works/pi-coding-agent"}, Client: "pi",
 	Commands: strings.Fields("install remove uninstall update list config auth mcp"),
-	Config: func(_ host.Host, w host.Wiring) (text, where string, err error) {
+	Config: func(_ host.Host, w host.Wiring) (text, where string) {
 		if w.SendOnly { // the channels extension would end a server that cannot ring
-			text, err = host.IndentedJSON(host.SettingsFile{Servers: host.Servers{agent.ServerKey: piServer(w)}})
-			return text, "Put this in .pi/mcp.json.", err
+			return host.IndentedJSON(piServer(w).File()), "Put this in .pi/mcp.json."
 		}
-		text, err = host.IndentedJSON(struct {
+		return host.IndentedJSON(struct {
 			Servers host.Servers `json:"channelServers"`
-		}{host.Servers{agent.ServerKey: w.Server()}})
-		return text, "Put this in .pi/channels.json, for pi's channels extension. 'sidedoor run NAME -- pi' needs neither.", err
+		}{host.Servers{agent.ServerKey: w.Server()}}), "Put this in .pi/channels.json, for pi's channels extension. 'sidedoor run NAME -- pi' needs neither."
 	},
-	Launch: func(h host.Host, w host.Wiring, c *host.Command) error {
-		dir, err := addPlugins(c, h, w, new(piServer(w)))
+	Launch: func(h host.Host, w host.Wiring, c *host.Command) {
 		if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session --session-id --fork --no-session"}); id != "" {
 			c.Prepend("--session", id)
 		}
-		c.Prepend("-e", filepath.Join(dir, "pi.js"))
-		return err
+		c.Prepend("-e", filepath.Join(addPlugins(c, h, w, new(piServer(w))), "pi.js"))
 	},
 	Connect: connect,
 }

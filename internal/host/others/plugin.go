@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,24 +35,16 @@ type pluginSettings struct {
 }
 
 // addPlugins writes the plugins out, and returns their folder.
-func addPlugins(c *host.Command, h host.Host, w host.Wiring, s *host.Server) (dir string, err error) {
-	settings, err := host.JSON(pluginSettings{append([]string{w.Program}, append(w.HookArgs(h), "--follow")...), strings.TrimSpace(frame.Instructions(w.Lane) + "\n\n" + c.Role()), s})
-	if err != nil {
-		return "", err
-	}
-	c.Setenv(envPlugin, settings)
-	err = fs.WalkDir(plugins, "plugins", func(name string, entry fs.DirEntry, _ error) error {
-		if entry.IsDir() {
-			return nil
+func addPlugins(c *host.Command, h host.Host, w host.Wiring, s *host.Server) (dir string) {
+	command := slices.Concat([]string{w.Program}, w.HookArgs(h), []string{"--follow"})
+	c.Setenv(envPlugin, host.JSON(pluginSettings{command, strings.TrimSpace(frame.Instructions(w.Lane) + "\n\n" + c.Role()), s}))
+	_ = fs.WalkDir(plugins, "plugins", func(name string, _ fs.DirEntry, _ error) error {
+		if content, err := plugins.ReadFile(name); err == nil { // so it is no folder
+			dir = strings.TrimSuffix(c.Keep(name, string(content)), filepath.FromSlash(name))
 		}
-		content, _ := plugins.ReadFile(name)
-		path, err := c.Keep(name, string(content))
-		if name == "plugins/sidedoor.js" {
-			dir = filepath.Dir(path)
-		}
-		return err
+		return nil
 	})
-	return dir, err
+	return filepath.Join(dir, "plugins")
 }
 
 // A report is one thing that has happened, in a plugin's words.

@@ -25,9 +25,8 @@ var qwen = host.Host{
 		{Event: "PostToolUse", Moment: host.ToolEnd, Say: host.AsContext}, {Event: "PostToolUseFailure", Moment: host.ToolEnd, Say: host.AsContext},
 		{Event: "Stop"}, {Event: "StopFailure"}, {Event: "Notification"}, {Event: "SubagentStart"}, {Event: "SubagentStop"},
 	},
-	Config: func(_ host.Host, w host.Wiring) (text, where string, err error) {
-		text, err = host.IndentedJSON(qwenServers(w.ServerExpanding("${%s}")))
-		return text, "Put this in .qwen/settings.json.", err
+	Config: func(_ host.Host, w host.Wiring) (text, where string) {
+		return host.IndentedJSON(qwenServers(w.ServerExpanding("${%s}"))), "Put this in .qwen/settings.json."
 	},
 	Launch: qwenLaunch,
 	Hear:   qwenHear,
@@ -40,17 +39,14 @@ const envInQwen = "QWEN_CODE"
 
 func qwenServers(s host.Server) host.SettingsFile {
 	s.Trust, s.AlwaysLoad, s.Timeout = true, true, host.CallTimeoutSeconds*1000
-	return host.SettingsFile{Servers: host.Servers{agent.ServerKey: s}}
+	return s.File()
 }
 
-func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) error {
+func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) {
 	if c.Has("--input-file") {
-		return errors.New("--input-file is how Qwen Code is woken, and it takes only one; leave yours out")
+		c.Fail(errors.New("--input-file is how Qwen Code is woken, and it takes only one; leave yours out"))
 	}
-	input, err := c.Keep("qwen-input", "")
-	if err != nil {
-		return err
-	}
+	input := c.Keep("qwen-input", "")
 	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session-id", InPlace: true}); id != "" {
 		c.Prepend("--resume=" + id)
 	}
@@ -60,11 +56,7 @@ func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	s.Env[envQwenInput] = input
 	ours := qwenServers(s)
 	if !c.Has("--mcp-config") { // which wins over any older entry, but is taken only once
-		config, err := host.JSON(ours)
-		if err != nil {
-			return err
-		}
-		c.Prepend("--mcp-config=" + config)
+		c.Prepend("--mcp-config=" + host.JSON(ours))
 		ours.Servers = nil
 	}
 	// With the lane left to the environment, a run inside this one adds no second set.
@@ -78,7 +70,7 @@ func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) error {
 	}
 	ours.Hooks = host.EveryHook(h, w, with)
 	const envDefaults = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
-	return c.AddToFile(envDefaults, cmp.Or(c.Getenv(envDefaults), defaults), ours, nil)
+	c.AddToFile(envDefaults, cmp.Or(c.Getenv(envDefaults), defaults), ours, nil)
 }
 
 func qwenHear(_ agent.State, e host.Event) []agent.Event {
