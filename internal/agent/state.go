@@ -121,17 +121,17 @@ func (s State) awaitsEcho() bool { return s.Post != nil && s.Post.Mark != "" }
 // sumUp makes what others see of the lane.
 func (s *State) sumUp(now time.Time) {
 	activity := cmp.Or(s.Shown, s.Own())
-	if activity == Unsure {
-		activity = ""
-	}
 	s.Background = s.HasTasks
 	for conversation, each := range s.Working {
 		if conversation != s.Conversation && isTurn(each) {
 			s.Background = true
-			if each == store.NeedsYou {
+			if each != store.Busy && activity != store.NeedsYou {
 				activity = each
 			}
 		}
+	}
+	if activity == Unsure {
+		activity = ""
 	}
 	if s.Activity != activity {
 		s.Activity, s.Since = activity, now

@@ -38,13 +38,13 @@ func (c *Command) Resumes(how Resume) string {
 	case !c.Resume && len(kept) == options:
 	case last.ID == "" && c.Resume: // it is the lane's first start
 	case last.ID == "":
-		c.Launch.Anew = "it has no conversation of its own yet"
+		c.Launch.Note = "anew: it has no conversation of its own yet"
 	case last.Host != c.Launch.Host:
-		c.Launch.Anew = "its last conversation was on another host"
+		c.Launch.Note = "anew: its last conversation was on another host"
 	case how.InPlace && !isHere(last.Dir):
-		c.Launch.Anew = "its last conversation was in another folder"
+		c.Launch.Note = "anew: its last conversation was in another folder"
 	case !isID().MatchString(last.ID) || !how.has(last):
-		c.Launch.Anew = "its last conversation is gone, or was empty"
+		c.Launch.Note = "anew: its last conversation is gone, or was empty"
 	default:
 		c.Launch.Resumed = true
 		return last.ID
@@ -78,11 +78,6 @@ func (c *Command) Role() string {
 // RoleHasChanged reports whether the lane resumes a conversation that has had another role.
 func (c *Command) RoleHasChanged() bool {
 	return c.Launch.Resumed && c.Launch.Conversation.Role != inbox.DerivedID(c.Launch.Role)
-}
-
-// EntryHasChanged reports whether the lane resumes a conversation that has had another entry.
-func (c *Command) EntryHasChanged() bool {
-	return c.Launch.Resumed && c.Launch.Entry != "" && c.Launch.Entry != c.Launch.Conversation.Entry
 }
 
 // AddRoleTo adds the role to a flag of which a host takes only the last.

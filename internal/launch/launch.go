@@ -89,7 +89,7 @@ func Prepare(l *lane.Lane, r Request) (*host.Command, error) {
 		c.Launch.Host = h.Name
 		c.Notef("%s gets the lane's environment only; for the rest, see 'sidedoor config %[1]s'", h.Name)
 		if r.Role != "" || r.Resume {
-			c.Launch.Anew = "Sidedoor can give " + h.Name + " neither a role nor its last conversation"
+			c.Launch.Note = "anew: Sidedoor can give " + h.Name + " neither a role nor its last conversation"
 		}
 	case !isWired:
 		return c, nil
@@ -101,8 +101,8 @@ func Prepare(l *lane.Lane, r Request) (*host.Command, error) {
 		}
 		host.CleanCache()
 	}
-	if c.Launch.Anew != "" {
-		c.Notef("lane %s starts anew: %s", l.Name, c.Launch.Anew)
+	if c.Launch.Note != "" {
+		c.Notef("lane %s starts %s", l.Name, c.Launch.Note)
 	}
 	if err := l.Box().Launch().Save(c.Launch); err != nil { // a full disk is no reason not to start
 		c.Notef("this start is not recorded, so the lane may not be resumed: %v", err)

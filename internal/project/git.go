@@ -15,39 +15,50 @@ import (
 // directory and, for a submodule, those of the repositories around that. It
 // reads git's files itself, since running git would double the start-up time.
 func gitDirs() (dirs []string) {
-	for dir := range searched() {
-		gitDir, common := repositoryAt(dir)
-		if common == "" {
+	for r := range repositories(searched()) {
+		if dirs = append(dirs, r.common); r.isSubmodule() {
 			continue
 		}
-		dirs = append(dirs, common)
-		if gitDir == filepath.Join(dir, ".git") {
-			return dirs
+		// A submodule's worktree can be anywhere, but its repository lies in the project's.
+		if outer, _, inside := strings.Cut(r.common, filepath.FromSlash("/.git/")); inside && r.gitDir != filepath.Join(r.top, ".git") {
+			dirs = append(dirs, filepath.Join(outer, ".git"))
 		}
-		if gitDir == dir || gitDir != common {
-			// A submodule's worktree can be anywhere, but its repository lies in the project's.
-			if outer, _, inside := strings.Cut(common, filepath.FromSlash("/.git/")); inside {
-				dirs = append(dirs, filepath.Join(outer, ".git"))
-			}
-			return dirs
-		}
+		break
 	}
 	return dirs
 }
 
-// searched yields the working directory and those above it, short of any that git is told to stay out of.
-func searched() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		dir, err := filepath.Abs(".")
-		if err == nil {
-			dir, err = filepath.EvalSymlinks(dir)
-		}
-		for stops := ceilings(); err == nil && yield(dir); dir = filepath.Dir(dir) {
-			if above := filepath.Dir(dir); above == dir || slices.Contains(stops, above) {
+// A repository has the folder that it is found in, git's directory for that, and the one that all its worktrees share.
+type repository struct{ top, gitDir, common string }
+
+func (r repository) isSubmodule() bool {
+	return r.gitDir == r.common && r.gitDir != r.top && r.gitDir != filepath.Join(r.top, ".git")
+}
+
+// repositories yields those that are found in some folders.
+func repositories(dirs []string) iter.Seq[repository] {
+	return func(yield func(repository) bool) {
+		for _, dir := range dirs {
+			if gitDir, common := repositoryAt(dir); common != "" && !yield(repository{dir, gitDir, common}) {
 				return
 			}
 		}
 	}
+}
+
+// upFrom returns a folder and those above it, short of any stop. It returns none for a path that is not in full.
+func upFrom(dir string, stops ...string) (dirs []string) {
+	for below := ""; filepath.IsAbs(dir) && dir != below && (below == "" || !slices.Contains(stops, dir)); below, dir = dir, filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+// searched returns the working directory and those above it, short of any that git is told to stay out of.
+func searched() []string {
+	dir, _ := os.Getwd()
+	dir, _ = filepath.EvalSymlinks(dir)
+	return upFrom(dir, ceilings()...)
 }
 
 func ceilings() (dirs []string) {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/BurntSushi/toml"
+
 	"sidedoor/inbox"
 	"sidedoor/internal/disk"
 	"sidedoor/sanitize"
@@ -25,11 +27,14 @@ type Launch struct {
 	Entry string `json:"entry,omitzero"`
 	// HadFlags is set if the command line had more than the host's name.
 	HadFlags bool `json:"had_flags,omitzero"`
+	// HadMode is set if it named a mode of permissions, which a conversation keeps.
+	HadMode bool `json:"had_mode,omitzero"`
 	// FolderGiven is set if the lanes' folder is not the one that would have been found.
 	FolderGiven bool `json:"folder_given,omitzero"`
-	// Resumed is set if the lane went back to its conversation. Anew says why it could not.
+	// Resumed is set if the lane went back to its conversation. Note says why it could not,
+	// or how else it has started otherwise than the person may expect.
 	Resumed bool   `json:"resumed,omitzero"`
-	Anew    string `json:"anew,omitzero"`
+	Note    string `json:"note,omitzero"`
 	// Conversation is the last that the lane has had, under this launch or an earlier one.
 	Conversation Conversation `json:"conversation,omitzero"`
 }
@@ -43,8 +48,9 @@ type Conversation struct {
 	// Dir is the folder in which it was last open.
 	Dir string `json:"dir,omitzero"`
 	// Role and Entry are digests of those under which it was last open.
-	Role  string `json:"role"`
-	Entry string `json:"entry,omitzero"`
+	Role    string `json:"role"`
+	Entry   string `json:"entry,omitzero"`
+	HadMode bool   `json:"had_mode,omitzero"`
 }
 
 // Launch is the file that holds the lane's Launch.
@@ -56,6 +62,9 @@ func (b Box) Restart() string {
 	if err != nil { // its host has started its server, or nothing has
 		last, _ := Session[Presence](b).Load()
 		l.Host = last.Host
+	}
+	if l.Team != "" && !mayList(l.Team, b.Lane) {
+		l.Team = ""
 	}
 	words, dir, end := []string{"sidedoor", "run", string(b.Lane)}, l.Dir, ""
 	switch {
@@ -81,13 +90,28 @@ func (b Box) Restart() string {
 	return "`" + sanitize.Command(words...) + end
 }
 
+// TeamFile is the name of the file that lists a team's lanes.
+const TeamFile = "sidedoor.toml"
+
+// mayList is false if the team's file is gone, or has no entry for a lane. One with a mistake is for up to tell of.
+func mayList(team string, lane inbox.Name) bool {
+	var file struct{ Lanes map[string]toml.Primitive }
+	path := filepath.Join(team, TeamFile)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 2<<20 {
+		return false
+	}
+	_, err := toml.DecodeFile(path, &file)
+	_, listed := file.Lanes[string(lane)]
+	return listed || err != nil
+}
+
 // Remember records the conversation that a lane is in, if run has started it on that host.
 func (b Box) Remember(c Conversation) error {
 	if !exists(b.path(launchFile)) {
 		return nil
 	}
 	return b.Launch().Update(func(l *Launch, _ error) error {
-		if c.Dir, c.Role, c.Entry = l.Dir, inbox.DerivedID(l.Role), l.Entry; c.ID == l.Conversation.ID {
+		if c.Dir, c.Role, c.Entry, c.HadMode = l.Dir, inbox.DerivedID(l.Role), l.Entry, l.HadMode; c.ID == l.Conversation.ID {
 			c.Transcript = cmp.Or(c.Transcript, l.Conversation.Transcript)
 		}
 		if l.Host != c.Host || l.Conversation == c {

@@ -31,7 +31,7 @@ import (
 )
 
 // FileName is that of a team's file.
-const FileName = "sidedoor.toml"
+const FileName = store.TeamFile
 
 // Sample is a file to begin with.
 const Sample = `[lanes.arch]

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"sidedoor/inbox"
@@ -44,8 +45,8 @@ type Outcome struct {
 
 const (
 	pollEvery = 25 * time.Millisecond
-	// grace is how long a program that is no agent host must last to count as started.
-	grace    = 150 * time.Millisecond
+	// grace is how long a program is watched that cannot say when it is ready.
+	grace    = 2 * time.Second
 	atDialog = "it most likely waits at a dialog in its window"
 )
 
@@ -73,7 +74,8 @@ func Up(f *File, entries []Entry, settings lane.Settings, fresh bool) ([]Outcome
 		time.Sleep(pollEvery + time.Since(start)/20)
 		panes, _ := s.panes()
 		for i, o := range outcomes {
-			if isOpen(o) {
+			// One that has started can still end while others are waited for.
+			if isOpen(o) || (o.Result == Started || o.Result == Resumed) && !panes[o.Lane].runs() {
 				outcomes[i] = settle(store.BoxOf(s.folder, o.Lane), panes[o.Lane], before[o.Lane], start)
 			}
 		}
@@ -221,12 +223,14 @@ func settle(box store.Box, p pane, before, start time.Time) Outcome {
 		}
 		o.LastWords = p.lastWords()
 	case launched && launch.Resumed && box.Live():
-		o.Result = Resumed
+		o.Result, o.Note = Resumed, launch.Note
 	case launched && (box.Live() || !launch.Wired && time.Since(launch.At) > grace):
-		if o.Result = Started; launch.Anew != "" {
-			o.Note = "anew: " + launch.Anew
-		} else if launch.Host == "" && launch.Role != "" {
+		o.Result, o.Note = Started, launch.Note
+		if launch.Host == "" && launch.Role != "" {
 			o.Note = "with no role, and nothing wakes it; if it starts an agent host, name that with host"
+		}
+		if !box.Live() {
+			o.Note = strings.TrimPrefix(o.Note+"; it still runs after "+grace.String()+", but Sidedoor cannot tell whether it is ready", "; ")
 		}
 	case time.Since(start) > mailbox.StartTime:
 		o.Result, o.Note = NeedsYou, atDialog

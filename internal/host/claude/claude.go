@@ -80,6 +80,7 @@ func launch(h host.Host, w host.Wiring, c *host.Command) {
 	if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session-id --from-pr --teleport"}); id != "" {
 		c.Prepend("--resume="+id, "--system-prompt-snapshot=off") // or else it keeps the role that it began with
 	}
+	resetMode(c)
 	c.AddRoleTo("--append-system-prompt")
 	addHooks(c, settings(h, w))
 	c.Prepend("--mcp-config=" + host.JSON(w.Server().File()))

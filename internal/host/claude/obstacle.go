@@ -36,6 +36,7 @@ type policy struct {
 	NoFlags      bool           `json:"disableSideloadFlags"`
 	Allowed      []serverRule   `json:"allowedMcpServers"`
 	Denied       []serverRule   `json:"deniedMcpServers"`
+	modeSetting
 
 	folder string
 }

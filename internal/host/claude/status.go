@@ -19,9 +19,13 @@ type status struct {
 	socket string
 }
 
-func statusOf(pid int, socket socket) status {
+func configFolder(getenv func(string) string) string {
 	home, _ := os.UserHomeDir()
-	dir := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+	return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+}
+
+func statusOf(pid int, socket socket) status {
+	dir := configFolder(os.Getenv)
 	return status{dir, filepath.Join(dir, "sessions", strconv.Itoa(pid)+".json"), socket.path}
 }
 

@@ -33,16 +33,12 @@ func readConfig(c *host.Command, line commandLine) (all userConfig) {
 		_, _ = toml.DecodeFile(path, &all)
 	}
 	dir, _ := filepath.Abs(line.dir)
-	nearest := append([]string{dir}, project.Roots(dir)...)
+	nearest := project.Nearest(dir)
 	at := slices.IndexFunc(nearest, func(path string) bool { return all.Projects[path].Trust != "" })
 	if all.trusted = at >= 0 && all.Projects[nearest[at]].Trust == "trusted"; !all.trusted {
 		return all
 	}
-	folders := []string{dir}
-	for top := nearest[min(1, len(nearest)-1)]; folders[0] != top; {
-		folders = slices.Insert(folders, 0, filepath.Dir(folders[0]))
-	}
-	for _, folder := range folders {
+	for _, folder := range slices.Backward(project.UpToTop(dir)) {
 		_, _ = toml.DecodeFile(filepath.Join(folder, ".codex", "config.toml"), &all)
 	}
 	return all

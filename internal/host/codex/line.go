@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,25 +19,23 @@ type commandLine struct {
 	permission       string // the last flag that sets the sandbox or approvals
 	// moved is what such flags ask of a conversation that has begun. The terminal
 	// refuses them, so the relay puts them in its requests.
-	moved                 permissions
+	moved                 *permissions
 	words                 []int // where the arguments stand that are no flags
 	profile, instructions string
 }
 
-// permissions are by their names in a request.
-type permissions map[string]string
+// permissions are what a request that opens a conversation can ask for. A profile stands in for a sandbox.
+type permissions struct{ sandbox, profile, approval string }
 
-func (p permissions) add(flag, value string) {
-	if key, text, _ := strings.Cut(value, "="); flags[flag].forServer {
-		flag, value = strings.TrimSpace(key), valueOf(text)
-	}
-	switch flag {
-	case "-s", "--sandbox", "sandbox_mode":
-		p["sandbox"] = value
-	case "-a", "--ask-for-approval", "approval_policy":
-		p["approvalPolicy"] = value
-	case "--yolo", "--dangerously-bypass-approvals-and-sandbox":
-		p["sandbox"], p["approvalPolicy"] = "danger-full-access", "never"
+// set takes a setting from -c.
+func (p *permissions) set(key, value string) {
+	switch key {
+	case "sandbox_mode":
+		p.sandbox = value
+	case "default_permissions":
+		p.profile = value
+	case "approval_policy":
+		p.approval = value
 	}
 }
 
@@ -65,8 +64,8 @@ var takeValues = strings.Fields("-p --profile --add-dir --remote --remote-auth-t
 
 func parseLine(args []string) (line commandLine) {
 	line.interactive = true
-	asked := permissions{}
-	var others []string // for the terminal, without the permissions
+	var asked, bySettings permissions // the flags beat the settings, in any order
+	var others []string               // for the terminal, without the permissions
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--" {
 			line.terminal, others = append(line.terminal, args[i:]...), append(others, args[i:]...)
@@ -83,6 +82,14 @@ func parseLine(args []string) (line commandLine) {
 		switch key, text, _ := strings.Cut(value, "="); {
 		case flag.forServer && strings.TrimSpace(key) == instructionsKey:
 			line.instructions = valueOf(text)
+		case flag.forServer:
+			bySettings.set(strings.TrimSpace(key), valueOf(text))
+		case name == "-s" || name == "--sandbox":
+			asked.sandbox = value
+		case name == "-a" || name == "--ask-for-approval":
+			asked.approval = value
+		case flag.permission:
+			asked.sandbox, asked.approval = "danger-full-access", "never"
 		case name == "-p" || name == "--profile":
 			line.profile = value
 		}
@@ -104,7 +111,6 @@ func parseLine(args []string) (line commandLine) {
 			continue
 		case isPermission:
 			line.permission = name
-			asked.add(name, value)
 		}
 		if line.terminal = append(line.terminal, whole...); !isPermission {
 			others = append(others, whole...)
@@ -114,7 +120,7 @@ func parseLine(args []string) (line commandLine) {
 		}
 	}
 	if len(line.words) > 0 && goesBack(args[line.words[0]]) && line.permission != "" {
-		line.terminal, line.moved = others, asked
+		line.terminal, line.moved = others, &permissions{cmp.Or(asked.sandbox, bySettings.sandbox), bySettings.profile, cmp.Or(asked.approval, bySettings.approval)}
 	}
 	return line
 }

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -108,6 +108,19 @@ func (a *appServer) awaitSocket(exited <-chan error) bool {
 	return false
 }
 
+func (a *appServer) client() *http.Client {
+	return &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", a.socket())
+	}}}
+}
+
+// endWith has the janitor end a process of the terminal too.
+func (a *appServer) endWith(pid int) {
+	if pid > 1 {
+		_, _ = fmt.Fprintln(a.toJanitor, pid)
+	}
+}
+
 func (a *appServer) stop() {
 	_ = a.toJanitor.Close()
 	_ = a.janitor.Wait()
@@ -128,22 +141,14 @@ func (a *appServer) runTerminal(c *host.Command, line commandLine, tell func(str
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	var obstacle atomic.Pointer[error]
-	startRelay(ctx, &agent.Agent{Lane: c.Lane, Host: name, Instance: relayInstance, Session: session}, newRole(c), line.moved, front, a.socket(), func(pid int, whole commandLine) bool {
-		if pid > 1 { // behind a wrapper, it is not our child
-			_, _ = fmt.Fprintln(a.toJanitor, pid)
-		}
-		if whole.obstacle != nil {
-			obstacle.Store(&whole.obstacle)
-		}
-		return whole.obstacle == nil
-	})
+	r := &relay{watch: newWatch(&agent.Agent{Lane: c.Lane, Host: name, Instance: relayInstance, Session: session}, newRole(c)), app: a, moved: line.moved}
+	r.start(ctx, front)
 
 	// Without --cd, the terminal neither asks whether to trust the folder nor keeps to its conversations.
 	terminal := c.With(append([]string{"--remote", "unix://" + front.Addr().String(), "--cd", a.workDir}, line.terminal...)...)
-	code, err = host.Supervise(terminal, func(pid int) { _, _ = fmt.Fprintln(a.toJanitor, pid) })
-	if hidden := obstacle.Load(); hidden != nil {
-		return 0, hiddenObstacle{*hidden}
+	code, err = host.Supervise(terminal, a.endWith)
+	if hidden := r.refused.Load(); hidden != nil {
+		return 0, *hidden
 	}
 	if code == 0 && err == nil { // Codex has just advised to reconnect
 		tell("that app server ends now; to go on, use " + c.Lane.Box().Restart())

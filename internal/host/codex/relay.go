@@ -9,12 +9,12 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/tailscale/hujson"
 
-	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
 	"sidedoor/sanitize"
 )
@@ -24,30 +24,22 @@ import (
 // a second client hears nothing when the person goes back to one.
 type relay struct {
 	*watch
-	server *http.Client
-	admit  admitFunc
-	moved  permissions
+	app   *appServer
+	moved *permissions
+	// refused is why a terminal was turned away, for what a wrapper has added to its command line.
+	refused atomic.Pointer[hiddenObstacle]
 }
-
-// An admitFunc takes a terminal's process and its whole command line, and says whether it may go on.
-type admitFunc func(pid int, whole commandLine) bool
 
 type terminalPID struct{}
 
-// startRelay serves the terminal, and rings the lane, until ctx ends.
-func startRelay(ctx context.Context, a *agent.Agent, newRole string, moved permissions, front net.Listener, socket string, admit admitFunc) {
-	r := &relay{newWatch(a, newRole), &http.Client{Transport: &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", socket)
-		},
-	}}, admit, moved}
-
+// start serves the terminal, and rings the lane, until ctx ends.
+func (r *relay) start(ctx context.Context, front net.Listener) {
 	server := &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ConnContext: func(_ context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, terminalPID{}, host.PeerPID(conn.(*net.UnixConn)))
 	}}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() { _ = server.Serve(front) }()
-	go func() { _ = a.Session.Ring(ctx, r) }() // it fails only if Push does
+	go func() { _ = r.agent.Session.Ring(ctx, r) }() // it fails only if Push does
 	go r.link.Run(ctx, r.watch)
 }
 
@@ -63,11 +55,13 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer cancel()
 	pid := ctx.Value(terminalPID{}).(int)
 	whole, known := commandLineOf(pid)
-	if !r.admit(pid, whole) {
+	r.app.endWith(pid) // behind a wrapper, it is not our child
+	if whole.obstacle != nil {
+		r.refused.Store(&hiddenObstacle{whole.obstacle})
 		http.Error(w, whole.obstacle.Error(), http.StatusForbidden)
 		return
 	}
-	server, _, err := websocket.Dial(ctx, "ws://localhost"+request.URL.Path, &websocket.DialOptions{HTTPClient: r.server}) //nolint:bodyclose // Dial closes it.
+	server, _, err := websocket.Dial(ctx, "ws://localhost"+request.URL.Path, &websocket.DialOptions{HTTPClient: r.app.client()}) //nolint:bodyclose // Dial closes it.
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
@@ -109,11 +103,17 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 // addTo puts the settings in a request that opens a conversation.
-func (p permissions) addTo(m message, data []byte) []byte {
-	if opensThread(m.Method) {
-		for name, value := range p {
-			data = withValue(data, jsontext.Pointer("/params/"+name), value)
-		}
+func (p *permissions) addTo(m message, data []byte) []byte {
+	if p == nil || !opensThread(m.Method) {
+		return data
+	}
+	if p.sandbox != "" { // a request takes only one of the two
+		data = withValue(withValue(data, "/params/sandbox", p.sandbox), "/params/permissions", nil)
+	} else if p.profile != "" {
+		data = withValue(withValue(data, "/params/permissions", p.profile), "/params/sandbox", nil)
+	}
+	if p.approval != "" {
+		data = withValue(data, "/params/approvalPolicy", p.approval)
 	}
 	return data
 }

@@ -35,13 +35,16 @@ func addResume(c *host.Command) {
 // resetPermissions spells out what a new conversation would get, before the entry's own flags.
 // Otherwise one that has begun keeps what an earlier entry gave it, such as --yolo.
 func resetPermissions(c *host.Command) {
-	config := readConfig(c, parseLine(c.Args))
-	sandbox := "read-only"
-	if config.trusted {
-		sandbox = "workspace-write"
-	}
-	if config.Permissions == "" {
-		c.Prepend("-c", "sandbox_mode="+tomlString(cmp.Or(config.Sandbox, sandbox)))
+	line := parseLine(c.Args)
+	config := readConfig(c, line)
+	switch {
+	case line.moved != nil && line.moved.sandbox+line.moved.profile != "": // Codex refuses to be given both
+	case config.Permissions != "":
+		c.Prepend("-c", "default_permissions="+tomlString(config.Permissions))
+	case config.trusted:
+		c.Prepend("-c", "sandbox_mode="+tomlString(cmp.Or(config.Sandbox, "workspace-write")))
+	default:
+		c.Prepend("-c", "sandbox_mode="+tomlString(cmp.Or(config.Sandbox, "read-only")))
 	}
 	if approval, isName := config.Approval.(string); isName || config.Approval == nil {
 		c.Prepend("-c", "approval_policy="+tomlString(cmp.Or(approval, "on-request")))

@@ -58,7 +58,7 @@ func (t *trust) mendAnswer(m message, data []byte) []byte {
 			Projects map[string]jsontext.Value `json:"projects"`
 		} `json:"config"`
 	}](m.Result)
-	nearest := append([]string{folder}, project.Roots(folder)...)
+	nearest := project.Nearest(folder)
 	at := slices.IndexFunc(nearest, func(path string) bool { return result.Config.Projects[path] != nil })
 	if at <= 0 {
 		return data

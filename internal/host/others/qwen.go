@@ -1,11 +1,16 @@
 package others
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"maps"
 	"os"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 
 	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
@@ -16,7 +21,10 @@ import (
 // also approve a tool call, so it is the user's alone, and not in the lanes' folder.
 const envQwenInput = "SIDEDOOR_QWEN_INPUT"
 
-// Qwen Code reports by hooks, and its server wakes it through that file.
+// envQwenOutput names the file to which it writes its events. Only those tell of an answer to a dialog.
+const envQwenOutput = "SIDEDOOR_QWEN_OUTPUT"
+
+// Qwen Code reports by hooks, and its server wakes it through the input file.
 var qwen = host.Host{
 	Name: "qwen", Aliases: []string{"@qwen-code/qwen-code"}, Client: "qwen-cli-mcp-client-*", ShellVariable: envInQwen, NeedsRun: true,
 	Commands: strings.Fields("auth board channel extensions hooks mcp sandbox sessions update"),
@@ -31,7 +39,7 @@ var qwen = host.Host{
 	Launch: qwenLaunch,
 	Hear:   qwenHear,
 	Connect: func(a *agent.Agent, _ host.Client) agent.Host {
-		return qwenInput{reported{agent: a, unheard: notRun}, os.Getenv(envQwenInput)}
+		return qwenFiles{reported{agent: a, unheard: notRun}, os.Getenv(envQwenInput), os.Getenv(envQwenOutput)}
 	},
 }
 
@@ -52,8 +60,14 @@ func qwenLaunch(h host.Host, w host.Wiring, c *host.Command) {
 	}
 	c.AddRoleTo("--append-system-prompt")
 	c.Prepend("--input-file=" + input)
+	var output string
+	if !c.Has("--json-file", "--json-fd") { // it takes only one
+		output = c.Keep("qwen-output", "")
+		c.Prepend("--json-file=" + output)
+	}
+	c.Setenv(envQwenOutput, output) // for the hooks
 	s := w.Server()
-	s.Env[envQwenInput] = input
+	s.Env[envQwenInput], s.Env[envQwenOutput] = input, output
 	ours := qwenServers(s)
 	if !c.Has("--mcp-config") { // which wins over any older entry, but is taken only once
 		c.Prepend("--mcp-config=" + host.JSON(ours))
@@ -94,6 +108,9 @@ func qwenHear(_ agent.State, e host.Event) []agent.Event {
 	case "SubagentStart":
 		return is(store.Busy)
 	case "PermissionRequest":
+		if e.Subagent != "" || os.Getenv(envQwenOutput) == "" { // nothing will tell of the answer
+			return is(agent.Unsure)
+		}
 		return is(store.NeedsYou)
 	case "Stop", "SubagentStop":
 		return is(store.Idle)
@@ -111,18 +128,48 @@ func qwenHear(_ agent.State, e host.Event) []agent.Event {
 	return e.Usual(store.Busy)
 }
 
-// A qwenInput wakes an idle Qwen Code. In a turn, the hooks announce.
-type qwenInput struct {
+// A qwenFiles wakes an idle Qwen Code. In a turn, the hooks announce.
+type qwenFiles struct {
 	reported
-	path string
+	input, output string
 }
 
-func (q qwenInput) Route(s agent.State) (agent.Route, bool) {
-	return agent.Route{Patience: wakeTime, Silence: agent.Trouble{Why: "Qwen Code begins no turn for a line in its input file", Remedy: store.Relaunch}}, q.path != "" && s.Heard
+// dialogEvent matches the opening of a dialog, or the answer to one.
+var dialogEvent = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\{"type":"control_(request|response)".*?"request_id":"([\w-]+)"`)
+})
+
+// Look tells when the dialogs have been answered, as the next hook comes only once the tool has ended.
+func (q qwenFiles) Look(s agent.State) []agent.Event {
+	events := q.reported.Look(s)
+	if s.Own() == store.NeedsYou {
+		if shows := q.shows(); shows != cmp.Or(s.Shown, s.Own()) {
+			events = append(events, agent.Event{Kind: agent.Showing, Activity: shows})
+		}
+	} else if !s.InTurn() && len(host.TailOf(q.output, 1)) > 0 {
+		_ = os.Truncate(q.output, 0) // or else it keeps a copy of the whole conversation
+	}
+	return events
 }
 
-func (q qwenInput) Wake(words agent.Words) error {
-	file, err := os.OpenFile(q.path, os.O_WRONLY|os.O_APPEND, 0)
+func (q qwenFiles) shows() store.Activity {
+	isOpen := map[string]bool{}
+	// Where the file was emptied, it now has a hole.
+	for _, event := range dialogEvent().FindAllSubmatch(bytes.TrimLeft(host.TailOf(q.output, 1<<20), "\x00"), -1) {
+		isOpen[string(event[2])] = string(event[1]) == "request"
+	}
+	if len(isOpen) == 0 || slices.Contains(slices.Collect(maps.Values(isOpen)), true) {
+		return store.NeedsYou
+	}
+	return store.Busy
+}
+
+func (q qwenFiles) Route(s agent.State) (agent.Route, bool) {
+	return agent.Route{Patience: wakeTime, Silence: agent.Trouble{Why: "Qwen Code begins no turn for a line in its input file", Remedy: store.Relaunch}}, q.input != "" && s.Heard
+}
+
+func (q qwenFiles) Wake(words agent.Words) error {
+	file, err := os.OpenFile(q.input, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func newReplay(w lanetest.World, host string) *replay {
 	input := filepath.Join(w.TempDir(), "input")
 	w.Write(input, "")
 	r.codex = newFakeCodex(w, r.wakes)
-	r.session = newSession(w.With("SIDEDOOR_LAUNCH=one", "SIDEDOOR_QWEN_INPUT="+input, "SIDEDOOR_CODEX="+r.codex.program, r.codex.env), "dev")
+	r.session = newSession(w.With("SIDEDOOR_LAUNCH=one", "SIDEDOOR_QWEN_INPUT="+input, "SIDEDOOR_QWEN_OUTPUT="+input+"-events", "SIDEDOOR_CODEX="+r.codex.program, r.codex.env), "dev")
 	go func() {
 		for taken := 0; w.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
 			if text, _ := os.ReadFile(input); len(text) > taken {
@@ -192,4 +192,12 @@ func TestQwenCodeThatIgnoresItsInputFileShowsAsDeaf(t *testing.T) {
 	r := playUntil(lanetest.New(t), "qwen", "send mail-while-idle")
 	r.play("send one\nwoken Sidedoor: 1 unread")
 	r.isDeaf("input file")
+}
+
+func TestQwenCodeShowsNoActivityWhereNothingTellsOfAnApproval(t *testing.T) {
+	r := playUntil(lanetest.New(t), "qwen", "PermissionRequest")
+	const dialog = `{"hook_event_name":"PermissionRequest","session_id":"id0"`
+	r.play("hook " + dialog + `,"agent_id":"helper"}` + "\n" + `lane "" 0` + "\n" + `hook {"hook_event_name":"SubagentStop","agent_id":"helper"}` + "\n" + `lane "busy" 0`)
+	r.With("SIDEDOOR_QWEN_OUTPUT=").Run(dialog+"}", "hook", "--lane=dev", "--host=qwen")
+	r.play(`lane "" 0`)
 }

@@ -94,9 +94,7 @@ func (d day) turn() {
 		assert.NoFileExists(d, filepath.Join(d.hosts.Project, "ran"))
 		d.tab.Press("Enter")
 	}
-	if d.host.name != "qwen" { // where no hook tells of an approval
-		d.becomes("dev", "busy")
-	}
+	d.becomes("dev", "busy")
 	d.post("test", "dev", "mail-in-a-turn")
 	before := d.tab.Rests()
 	d.Write(filepath.Join(d.hosts.Project, "go"), "")

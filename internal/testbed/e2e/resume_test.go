@@ -184,14 +184,16 @@ func comesBack(t *testing.T, host, anew, last, kept string) {
 	})
 }
 
+// sandbox returns the last one that Codex has told its model of.
+func sandbox(request hostlab.Request) string {
+	_, rest, _ := strings.CutLast(request.Body, "`sandbox_mode` is `")
+	mode, _, _ := strings.Cut(rest, "`")
+	return mode
+}
+
 func TestALaneComesBackWithTheSettingsOfItsEntry(t *testing.T) {
 	inLab(t, func(l *lab) {
 		l.hosts.AddCodexConfig(`developer_instructions = "the-users-own-words"` + "\n")
-		sandbox := func(request hostlab.Request) string {
-			_, rest, _ := strings.CutLast(request.Body, "`sandbox_mode` is `")
-			mode, _, _ := strings.Cut(rest, "`")
-			return mode
-		}
 		for i, step := range [][2]string{
 			{"-s read-only", "read-only"}, {"-s read-only", "read-only"}, {"--yolo", "danger-full-access"},
 			{"", "workspace-write"}, {"-c sandbox_mode=read-only -a never", "read-only"},
@@ -221,6 +223,56 @@ func TestALaneComesBackWithTheSettingsOfItsEntry(t *testing.T) {
 			arch := l.hosts.Window("arch").PassDialogs()
 			has(t, l.wakes(arch, 1, "on Claude Code"), `the-users-own-words\n\nYour role`)
 			assert.Contains(t, arch.Screen(), step[1])
+			l.shell("down")
+		}
+	})
+}
+
+func TestCodexGoesBackToItsDefaultPermissions(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.hosts.AddCodexConfig(`default_permissions = ":read-only"` + "\n")
+		for _, step := range [][2]string{
+			{"--yolo", "danger-full-access"}, {"", "read-only"}, {"-c default_permissions=:workspace", "workspace-write"},
+			{"-s read-only -c sandbox_mode=danger-full-access", "read-only"},
+		} {
+			l.writeTeam(entry("dev", "codex "+step[0], ""))
+			if l.up(); step[0] == "" { // it holds even with no turn in between
+				l.hosts.Window("dev").PassDialogs()
+				l.powerCut()
+				l.up()
+			}
+			assert.Equal(t, step[1], sandbox(l.wakes(l.hosts.Window("dev").PassDialogs(), 1, "on Codex")), step[0])
+			l.shell("down")
+		}
+	})
+}
+
+func TestClaudeCodeLosesTheModeThatItsEntryNoLongerNames(t *testing.T) {
+	inLab(t, func(l *lab) {
+		comesUp := func(flags, mode string) (said string, dev hostlab.Tab) {
+			l.writeTeam(entry("dev", "claude "+flags, ""))
+			said, dev = l.up(), l.hosts.Window("dev").PassDialogs()
+			dev.Shows(mode)
+			return said, dev
+		}
+		users, projects := filepath.Join(l.hosts.Home, ".claude", "settings.json"), filepath.Join(l.hosts.Project, ".claude", "settings.json")
+		for _, c := range []struct{ file, mode, shows, says string }{
+			{users, "", "manual mode on", "cannot tell"},
+			{users, "plan", "plan mode on", "resumed$"},
+			{projects, "bypassPermissions", "manual mode on", "cannot tell"},
+		} {
+			_, dev := comesUp("--permission-mode acceptEdits", "accept edits on")
+			l.wakes(dev, 1, "with a mode")
+			l.shell("down")
+			if c.mode != "" {
+				l.Write(c.file, `{"permissions":{"defaultMode":"`+c.mode+`"}}`)
+			}
+			said, _ := comesUp("", c.shows)
+			assert.Regexp(t, c.says, said)
+			if c.mode == "" { // it holds even with no turn in between
+				l.powerCut()
+				comesUp("", c.shows)
+			}
 			l.shell("down")
 		}
 	})

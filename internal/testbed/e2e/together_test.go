@@ -225,3 +225,10 @@ export default { id: "own", async tui({ renderer }) { setInterval(() => hide(ren
 		assert.Equal(t, 1, l.Status("dev").Unread)
 	})
 }
+
+func TestAOneShotCopilotGetsItsRole(t *testing.T) {
+	inLab(t, func(l *lab) {
+		l.shell("run", "dev", "--role", "the-one-shot-role", "--", "copilot", "-p", "You are lane dev: the-prompt")
+		has(t, l.hosts.Tab("dev").Sees("the-prompt"), "the-one-shot-role")
+	})
+}

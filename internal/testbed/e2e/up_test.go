@@ -263,3 +263,10 @@ func TestASecondUpSaysThatALaneIsNotReady(t *testing.T) {
 		assert.Regexp(t, `^dev: already running \((not ready yet|it most likely waits)`, l.up())
 	})
 }
+
+func TestUpTellsOfAScriptThatSoonFailsAndOfWhatItCannotKnow(t *testing.T) {
+	withStandIn(t, func(l *lab) {
+		l.writeTeam("[lanes.soon]\nrun = \"sh -c 'sleep 0.5; exit 3'\"\n[lanes.lasts]\nrun = 'sleep 600'\n")
+		assert.Regexp(t, `(?s)^soon: failed \(.*with 3\)\n.*lasts: started \(it still runs after 2s, but Sidedoor cannot tell.*exit 1$`, l.in(l.hosts.Project, "up", "--yes"))
+	})
+}

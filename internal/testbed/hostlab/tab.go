@@ -27,7 +27,7 @@ func (l *Lab) Tab(lane string) Tab { return Tab{lab: l, Lane: lane} }
 var (
 	prompt    = regexp.MustCompile(`mock (default|low)|(mode|edits) on|ctrl\+p|\(mock\) mock|Type your message|\? help|\d unread`)
 	dialog    = regexp.MustCompile(`(?i)enter (to )?co|trust the files|Approve this server`)
-	declining = regexp.MustCompile(`[❯›].*(No, exit|Continue without|Review hooks)|↓ Yes, I trust`)
+	declining = regexp.MustCompile(`[❯›].*(No, exit|Yes, set auto mode|Continue without|Review hooks)|↓ Yes, I trust`)
 )
 
 // Start starts a lane's host.
