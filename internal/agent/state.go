@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"sidedoor/internal/mailbox"
@@ -117,6 +118,11 @@ func (s State) isReady() bool {
 }
 
 func (s State) awaitsEcho() bool { return s.Post != nil && s.Post.Mark != "" }
+
+// IsReceipt reports whether a prompt is the last wake-up, as it enters the conversation.
+func (s State) IsReceipt(prompt string) bool {
+	return s.awaitsEcho() && strings.Contains(prompt, s.Post.Mark)
+}
 
 // sumUp makes what others see of the lane.
 func (s *State) sumUp(now time.Time) {

@@ -169,7 +169,7 @@ func (m *machine) open(e Event) {
 
 func (m *machine) prompt(text string) {
 	switch {
-	case m.awaitsEcho() && strings.Contains(text, m.Post.Mark):
+	case m.IsReceipt(text):
 		m.arrive()
 	case !strings.Contains(text, Prefix): // the person's, with which hosts give the instructions
 		m.Hops, m.Briefed = Hops{}, true

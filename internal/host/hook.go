@@ -39,6 +39,8 @@ type Event struct {
 	Status string `json:"status"`
 
 	Moment Moment `json:"-"`
+	// detached is set once the host has been told not to wait for the hook.
+	detached bool
 }
 
 // ReadEvent reads one event, without waiting for the input to be closed. No
@@ -57,9 +59,9 @@ func ReadEvent(in io.Reader) (Event, error) {
 }
 
 // Quiet reports whether ringing would reach the wrong agent, keep a turn going
-// for ever, or restart one that the user stopped.
+// for ever, restart one that the user stopped, or come too late.
 func (e Event) Quiet() bool {
-	return e.Subagent != "" || e.Continuing || e.Loops > 0 || e.Status == "aborted"
+	return e.Subagent != "" || e.Continuing || e.Loops > 0 || e.Status == "aborted" || e.detached
 }
 
 // TranscriptPath is "" if the conversation is not kept.
@@ -116,6 +118,8 @@ type Hook struct {
 	Say func(event, words string) Answer
 	// Watches is set if the host can be asked here to watch the inbox.
 	Watches bool
+	// Detaches is set if the host can be told here to go on without the answer.
+	Detaches bool
 }
 
 // An Answer is a hook's output, in the keys of all hosts together.
@@ -125,6 +129,7 @@ type Answer struct {
 		Context    string   `json:"additionalContext,omitzero"`
 		WatchPaths []string `json:"watchPaths,omitzero"`
 	} `json:"hookSpecificOutput,omitzero"`
+	Async    bool   `json:"async,omitzero"`
 	Decision string `json:"decision,omitzero"`
 	Reason   string `json:"reason,omitzero"`
 	Context  string `json:"additional_context,omitzero"`
@@ -150,7 +155,12 @@ func (h Host) Ring(l *lane.Lane, e Event, out io.Writer) error {
 	}
 	hook := h.Hooks[i]
 	e.Moment = hook.Moment
-	words, err := h.Agent(l, nil).HearFrom(func(s agent.State) []agent.Event {
+	lanesAgent := h.Agent(l, nil)
+	if hook.Detaches { // the model's request need not wait until its mail is marked read on the disk
+		s, ours := lanesAgent.Load()
+		e.detached = ours && s.Briefed && s.IsReceipt(e.Prompt) && WriteLine(out, Answer{Async: true}) == nil
+	}
+	words, err := lanesAgent.HearFrom(func(s agent.State) []agent.Event {
 		if events := h.Hear(s, e); events != nil {
 			return append([]agent.Event{{Kind: agent.Sign}}, events...)
 		}

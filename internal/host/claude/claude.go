@@ -16,7 +16,7 @@ var Host = host.Host{
 	Hooks: []host.Hook{
 		{Event: "SessionStart", Moment: host.Start, Say: host.AsContext, Watches: true},
 		{Event: "CwdChanged", Watches: true}, // which drops the watch
-		{Event: "UserPromptSubmit", Moment: host.Prompt, Say: host.AsContext},
+		{Event: "UserPromptSubmit", Moment: host.Prompt, Say: host.AsContext, Detaches: true},
 		{Event: "PreToolUse", Matcher: tools + "__" + agent.ReadTool},
 		{Event: "PermissionRequest"},
 		{Event: "PostToolUse", Moment: host.ToolEnd, Say: host.AsContext},

@@ -128,7 +128,7 @@ func TestPostedMailIsReadOnlyAtItsReceipt(t *testing.T) {
 
 	assert.Empty(t, newSession(w, "dev").prompt(post), "a nested host is told nothing")
 	assert.Equal(t, 1, w.Status("dev").Unread, "and gives no receipt")
-	assert.Empty(t, dev.prompt(post))
+	assert.JSONEq(t, `{"async":true}`, dev.prompt(post), "the host need not wait, and is told no more")
 	assert.Equal(t, lanetest.Row{Lane: "dev", State: "live", Activity: "busy"}, w.Status("dev"))
 
 	w.OK("send", "--lane", "arch", "dev", "in mid-turn")
