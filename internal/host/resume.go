@@ -80,6 +80,13 @@ func (c *Command) RoleHasChanged() bool {
 	return c.Launch.Resumed && c.Launch.Conversation.Role != inbox.DerivedID(c.Launch.Role)
 }
 
+// DropsMode records whether the command names a mode of permissions. It reports whether the lane
+// resumes a conversation that would keep the mode of an earlier entry, as this one names none.
+func (c *Command) DropsMode(named bool) bool {
+	c.Launch.HadMode = named
+	return !named && c.Launch.Resumed && c.Launch.Entry != "" && c.Launch.Conversation.HadMode
+}
+
 // AddRoleTo adds the role to a flag of which a host takes only the last.
 func (c *Command) AddRoleTo(flag string) {
 	if c.Role() == "" {

@@ -23,8 +23,7 @@ type modeSetting struct {
 // resetMode takes back the mode that an earlier entry has given the lane's conversation.
 // That would keep it, unless a flag names another.
 func resetMode(c *host.Command) {
-	last := c.Launch.Conversation
-	if c.Launch.HadMode = c.Has("--permission-mode", "--dangerously-skip-permissions"); c.Launch.HadMode || !c.Launch.Resumed || c.Launch.Entry == "" || !last.HadMode {
+	if !c.DropsMode(c.Has("--permission-mode", "--dangerously-skip-permissions")) {
 		return
 	}
 	mode := modeInSettings(c)
@@ -33,7 +32,7 @@ func resetMode(c *host.Command) {
 	}
 	c.Prepend("--permission-mode=" + mode)
 	// The transcript gets the mode only with a turn or a clean exit. Until then, each start must name it.
-	_, kept, _ := bytes.CutLast(host.TailOf(last.Transcript, transcriptTail), []byte(`"permissionMode":"`))
+	_, kept, _ := bytes.CutLast(host.TailOf(c.Launch.Conversation.Transcript, transcriptTail), []byte(`"permissionMode":"`))
 	c.Launch.HadMode = !bytes.HasPrefix(kept, []byte(mode+`"`))
 }
 

@@ -36,12 +36,16 @@ func copilotServers(w host.Wiring) host.SettingsFile {
 }
 
 func copilotLaunch(h host.Host, w host.Wiring, c *host.Command) {
-	dir := addPlugins(c, h, w, nil)
 	// --experimental would do too, but it saves itself in the user's settings.
 	addToList(c, "COPILOT_CLI_ENABLED_FEATURE_FLAGS", "EXTENSIONS")
 	if id := c.Resumes(host.Resume{Last: "--continue", Chosen: "-r --resume --session-id --connect"}); id != "" {
 		c.Prepend("--session-id=" + id)
 	}
+	var settings pluginSettings
+	if c.DropsMode(c.Has("--allow-all", "--yolo", "--allow-all-tools", "--assisted-approval") || c.Getenv("COPILOT_ALLOW_ALL") != "") {
+		settings.AskFirstIn, c.Launch.Note = c.Launch.Conversation.ID, "in manual mode: its entry names no mode now"
+	}
+	dir := addPlugins(c, h, w, settings)
 	c.Prepend("--additional-mcp-config="+host.JSON(copilotServers(w)), "--allow-tool="+agent.ServerKey, "--plugin-dir="+filepath.Join(dir, "copilot"))
 	if c.Has("-p", "--prompt") { // it shows no dialog, and may load no extension
 		c.Fail(c.Lane.Box().EndStart())

@@ -117,7 +117,7 @@ func opencode1Launch(h host.Host, w host.Wiring, c *host.Command) {
 	prefix := strings.ToUpper(h.Name)
 	addResumeAndRole(c, prefix, "export")
 	c.AddToVariable(prefix+"_CONFIG_CONTENT", opencode1Settings(h, w))
-	theirs, plugin := c.Getenv(prefix+"_TUI_CONFIG"), filepath.Join(addPlugins(c, h, w, nil), "opencode.js")
+	theirs, plugin := c.Getenv(prefix+"_TUI_CONFIG"), filepath.Join(addPlugins(c, h, w, pluginSettings{}), "opencode.js")
 	c.AddToFile(prefix+"_TUI_CONFIG", theirs, map[string][]string{"plugin": {plugin}}, keepPaths(theirs))
 }
 
@@ -136,7 +136,7 @@ func opencode2Launch(h host.Host, w host.Wiring, c *host.Command) {
 	type settings struct {
 		Plugins []jsontext.Value `json:"plugins"`
 	}
-	ours := settings{[]jsontext.Value{jsontext.Value(host.JSON(filepath.Join(addPlugins(c, h, w, nil), "opencode2")))}}
+	ours := settings{[]jsontext.Value{jsontext.Value(host.JSON(filepath.Join(addPlugins(c, h, w, pluginSettings{}), "opencode2")))}}
 	if !strings.Contains(c.Getenv(variable), `"plugins"`) {
 		home, _ := os.UserHomeDir()
 		configs := cmp.Or(c.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))

@@ -24,7 +24,7 @@ var pi = host.Host{
 		if id := c.Resumes(host.Resume{Last: "-c --continue", Chosen: "-r --resume --session --session-id --fork --no-session"}); id != "" {
 			c.Prepend("--session", id)
 		}
-		c.Prepend("-e", filepath.Join(addPlugins(c, h, w, new(piServer(w))), "pi.js"))
+		c.Prepend("-e", filepath.Join(addPlugins(c, h, w, pluginSettings{Server: new(piServer(w))}), "pi.js"))
 	},
 	Connect: connect,
 }

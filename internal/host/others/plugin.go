@@ -29,15 +29,17 @@ var plugins embed.FS
 const envPlugin = "SIDEDOOR_PLUGIN"
 
 type pluginSettings struct {
-	Command      []string     `json:"command"`         // that runs Follow
-	Instructions string       `json:"instructions"`    // with the role, for a host that has no better place
-	Server       *host.Server `json:"server,omitzero"` // for a plugin that adds it
+	Command      []string     `json:"command"`             // that runs Follow
+	Instructions string       `json:"instructions"`        // with the role, for a host that has no better place
+	Server       *host.Server `json:"server,omitzero"`     // for a plugin that adds it
+	AskFirstIn   string       `json:"askFirstIn,omitzero"` // a conversation that is to lose its leave to run any tool
 }
 
 // addPlugins writes the plugins out, and returns their folder.
-func addPlugins(c *host.Command, h host.Host, w host.Wiring, s *host.Server) (dir string) {
-	command := slices.Concat([]string{w.Program}, w.HookArgs(h), []string{"--follow"})
-	c.Setenv(envPlugin, host.JSON(pluginSettings{command, strings.TrimSpace(frame.Instructions(w.Lane) + "\n\n" + c.Role()), s}))
+func addPlugins(c *host.Command, h host.Host, w host.Wiring, s pluginSettings) (dir string) {
+	s.Command = slices.Concat([]string{w.Program}, w.HookArgs(h), []string{"--follow"})
+	s.Instructions = strings.TrimSpace(frame.Instructions(w.Lane) + "\n\n" + c.Role())
+	c.Setenv(envPlugin, host.JSON(s))
 	_ = fs.WalkDir(plugins, "plugins", func(name string, _ fs.DirEntry, _ error) error {
 		if content, err := plugins.ReadFile(name); err == nil { // so it is no folder
 			dir = strings.TrimSuffix(c.Keep(name, string(content)), filepath.FromSlash(name))

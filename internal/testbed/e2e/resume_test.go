@@ -278,6 +278,31 @@ func TestClaudeCodeLosesTheModeThatItsEntryNoLongerNames(t *testing.T) {
 	})
 }
 
+func TestCopilotAsksAgainOnceItsEntryNoLongerAllowsAll(t *testing.T) {
+	inLab(t, func(l *lab) {
+		comesUp := func(flags string) hostlab.Tab {
+			l.writeTeam(entry("dev", "copilot "+flags, ""))
+			l.up()
+			defer l.becomes("dev", "idle")
+			return l.hosts.Window("dev").PassDialogs()
+		}
+		dev := comesUp("--allow-all")
+		dev.Shows("Allow All")
+		l.post("ci", "dev", "the-first-talk")
+		l.reads(dev, "the-first-talk")
+		dev.Rests()
+		l.shell("down")
+		comesUp("")
+		l.powerCut() // it holds even with no turn in between
+		dev = comesUp("")
+		l.model.Teach("touch", "bash", `{"command":"touch ran","description":"x"}`)
+		dev.Say("DO touch")
+		has(t, dev.Sees("DO touch"), "the-first-talk")
+		dev.Shows("Do you want to")
+		assert.NoFileExists(t, filepath.Join(l.hosts.Project, "ran"))
+	})
+}
+
 func TestQwenCodeFollowsItsDir(t *testing.T)  { followsItsDir(t, "qwen") }
 func TestOpenCode2FollowsItsDir(t *testing.T) { followsItsDir(t, "opencode2") }
 

@@ -5,6 +5,8 @@ import { follow, settings } from "../../../sidedoor.js";
 // Copilot does not pass a server's instructions on.
 const session = await joinSession({ systemMessage: { mode: "append", content: settings.instructions } });
 const id = session.sessionId;
+// No flag takes "Allow All" back. If this fails, the extension ends, and no mail starts a turn.
+if (id === settings.askFirstIn && !(await session.rpc.permissions.setMode({ mode: "manual" })).success) process.exit(1);
 
 // A prompt in a turn would send a running command to the background, so it waits for that step's end.
 let waiting;
