@@ -10,6 +10,7 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/mailbox"
 	"sidedoor/internal/problem"
+	"sidedoor/internal/project"
 	"sidedoor/internal/store"
 	"sidedoor/internal/words"
 	"sidedoor/lane"
@@ -115,7 +116,7 @@ func (c *checkup) whyUnread(status mailbox.Status) error {
 	case status.Lane == mailbox.Webhook:
 		start = "the webhook only sends, so " + peek + ", and run " + forget
 	case status.Card != nil:
-		start = "start it with " + c.box.Restart() + ", or " + peek
+		start = "start it with " + project.Restart(c.box) + ", or " + peek
 	case status.State != mailbox.Unknown:
 		start = "start whatever reads it, or " + peek
 	}

@@ -155,12 +155,10 @@ func (h Host) Ring(l *lane.Lane, e Event, out io.Writer) error {
 	}
 	hook := h.Hooks[i]
 	e.Moment = hook.Moment
-	lanesAgent := h.Agent(l, nil)
-	if hook.Detaches { // the model's request need not wait until its mail is marked read on the disk
-		s, ours := lanesAgent.Load()
-		e.detached = ours && s.Briefed && s.IsReceipt(e.Prompt) && WriteLine(out, Answer{Async: true}) == nil
-	}
-	words, err := lanesAgent.HearFrom(func(s agent.State) []agent.Event {
+	words, err := h.Agent(l, nil).HearFrom(func(s agent.State) []agent.Event {
+		// The model's request need not wait until its mail is marked read on the disk. The
+		// session is locked by now, so no later hook gets ahead of this one.
+		e.detached = hook.Detaches && s.Briefed && s.IsReceipt(e.Prompt) && WriteLine(out, Answer{Async: true}) == nil
 		if events := h.Hear(s, e); events != nil {
 			return append([]agent.Event{{Kind: agent.Sign}}, events...)
 		}

@@ -1,4 +1,4 @@
-// Package project finds the folder of inboxes that belongs to a git project.
+// Package project finds a git project's checkouts and its folder of inboxes, and says how to start its lanes again.
 package project
 
 import (

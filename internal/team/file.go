@@ -31,7 +31,7 @@ import (
 )
 
 // FileName is that of a team's file.
-const FileName = store.TeamFile
+const FileName = project.TeamFile
 
 // Sample is a file to begin with.
 const Sample = `[lanes.arch]

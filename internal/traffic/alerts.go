@@ -9,6 +9,7 @@ import (
 	"sidedoor/inbox"
 	"sidedoor/internal/asks"
 	"sidedoor/internal/mailbox"
+	"sidedoor/internal/project"
 	"sidedoor/internal/store"
 	"sidedoor/lane"
 	"sidedoor/sanitize"
@@ -116,7 +117,7 @@ func Advice(folder inbox.Folder, d asks.Debt) string {
 	case d.Stalled == asks.Offline && card.Far() != nil:
 		return "Start it, and its bridge, on its own machine."
 	case d.Stalled == asks.Offline:
-		return "Start it again with " + box.Restart() + "."
+		return "Start it again with " + project.Restart(box) + "."
 	case d.Stalled == asks.Blocked:
 		return fmt.Sprintf("Restart it with %s in its allowlist.", d.From)
 	case d.Stalled == asks.Braked:

@@ -20,6 +20,7 @@ import (
 
 	"sidedoor/internal/agent"
 	"sidedoor/internal/host"
+	"sidedoor/internal/project"
 )
 
 // startTime allows for an npx that first downloads Codex.
@@ -151,7 +152,7 @@ func (a *appServer) runTerminal(c *host.Command, line commandLine, tell func(str
 		return 0, *hidden
 	}
 	if code == 0 && err == nil { // Codex has just advised to reconnect
-		tell("that app server ends now; to go on, use " + c.Lane.Box().Restart())
+		tell("that app server ends now; to go on, use " + project.Restart(c.Lane.Box()))
 	}
 	return code, err
 }

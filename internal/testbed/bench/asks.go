@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 	"sidedoor/sanitize"
 )
 

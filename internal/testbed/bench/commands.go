@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // commands times each command as a whole process, and each tool as a round trip.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 type label struct {

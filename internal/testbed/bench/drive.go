@@ -18,7 +18,7 @@ import (
 	"unicode/utf8"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 	"sidedoor/sanitize"
 )
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // lanes measures what the original has no counterpart for.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"sidedoor/inbox"
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // seeing times the log's filters and the board.

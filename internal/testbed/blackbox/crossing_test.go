@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/internal/mcpclient"
 	"sidedoor/internal/testbed/lanetest"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // A pair is two machines with their bridges: arch lives on the laptop, and test on the box.

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/internal/mcpclient"
 	"sidedoor/internal/testbed/lanetest"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 const ringEach = "LANE_BURST_LIMIT=0"

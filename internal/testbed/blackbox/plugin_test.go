@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/internal/mcpclient"
 	"sidedoor/internal/testbed/lanetest"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // A plugin stands for one in a host: it reports, and is handed notices.

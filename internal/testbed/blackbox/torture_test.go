@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/internal/mcpclient"
 	"sidedoor/internal/testbed/lanetest"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // A role is played by one process after another, each until it is killed.

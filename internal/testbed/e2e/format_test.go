@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/internal/mcpclient"
 	"sidedoor/internal/testbed/lanetest"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // The commits that wrote each format.

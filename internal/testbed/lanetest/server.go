@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"sidedoor/internal/mcpclient"
+	"sidedoor/internal/testbed/mcpclient"
 )
 
 // A Server is a running MCP server, with the test as its host.
