@@ -61,7 +61,9 @@ func (l *Lane) ReassignDebt(d asks.Debt, to inbox.Name) (Receipt, error) {
 	}
 	// In this order, a kill leaves two lanes with the work rather than none.
 	receipt, err := asker.sendOne(Draft{To: []inbox.Name{to}, Kind: inbox.Ask, ID: d.ID, Text: ask.Content, Meta: meta, Strict: true})
-	if err != nil {
+	if errors.Is(err, inbox.ErrTooLarge) {
+		return receipt, errors.New("with its notes, that ask is over the limit of 1,000,000 bytes; withdraw it, and ask anew with its text in a file")
+	} else if err != nil {
 		return receipt, err
 	}
 	if asker != l && receipt.Warning != "" {

@@ -183,7 +183,8 @@ func (w *Wait) take(m *mailbox.Mailbox, c *awaited, reply int) error {
 		return err
 	}
 	if m.Card.Far() == nil {
-		_ = m.MarkReadAlone(e.Ref) // or else a read shows it again
+		_ = m.MarkReadAlone(e.Ref)                          // or else a read shows it again
+		_ = w.lane.makeKnown(m, []inbox.Message{e.Message}) // or else senders are warned
 	}
 	return nil
 }

@@ -184,7 +184,7 @@ func (r *round) close(h held, c store.Closing) {
 	h.history.add(closed.Closing)
 }
 
-// write takes parents first. While a child is open, the next look finds its answer again, and finishes.
+// write takes the lanes that hold parents first. If it is interrupted, the next look finds the open child's answer again.
 func (r *round) write() {
 	for _, b := range slices.Backward(r.touched) {
 		r.failed = r.failed || b.mailbox.CloseAsks(b.closing) != nil

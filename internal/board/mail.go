@@ -141,12 +141,12 @@ func newReading(r *http.Request) *reading {
 }
 
 func (r *reading) describe(row traffic.Row) message {
-	m := describe(row, "")
-	if r.room -= row.Message.Content.Size(); r.room < 0 && m.ref != r.chosen {
+	m, text := describe(row, ""), row.Message.Content.String()
+	if r.room -= len(text); r.room < 0 && m.ref != r.chosen {
 		m.Cut = true
 		return m
 	}
-	if m.Text = row.Message.Content.String(); r.formatted {
+	if m.Text = text; r.formatted {
 		m.HTML = render(m.Text)
 	}
 	for key, text := range row.Message.Meta.Given() {

@@ -164,7 +164,7 @@ func (f *sendFlags) send(ctx context.Context, l *lane.Lane) (err error) {
 		}
 		warn(answers.Missing)
 		for _, id := range answers.Open {
-			warn("the ask stays open, and 'sidedoor read' shows a later answer; to withdraw it, run: " + f.globals.command(l, "cancel", id))
+			warn("the ask stays open, and `" + f.globals.command(l, "read") + "` shows a later answer; to withdraw it, run: " + f.globals.command(l, "cancel", id))
 		}
 		return exit(exitNothing)
 	case answers.Declined > 0:

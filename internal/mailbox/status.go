@@ -52,7 +52,7 @@ func StateOf(box store.Box, card *store.Card) (State, store.Presence) {
 		return Live, remote.Presence
 	case remote == nil && live:
 		return Live, p
-	case card != nil || box.Lane == Human || box.Known() || box.AwaitsMail():
+	case card != nil || box.Lane == Human || box.Known() || box.AwaitsMail() || box.AwaitsReply():
 		return Offline, store.Presence{}
 	}
 	return Unknown, store.Presence{}

@@ -26,7 +26,7 @@ func (m *Mailbox) Scan(from inbox.Cursor, visit func(Entry) bool) (inbox.Stop, e
 func (m *Mailbox) Forward(from store.Position, visit Visit) (store.Position, error) {
 	var olds []store.Box
 	if from.Edition < m.read.Edition {
-		err := m.eachOld(func(old *Mailbox) (bool, error) {
+		err := m.EachOld(func(old *Mailbox) (bool, error) {
 			if old.read.Edition >= from.Edition {
 				olds = append(olds, old.Box)
 			}
@@ -82,11 +82,11 @@ func (m *Mailbox) History(visit Visit) error {
 	if goOn, err := backward(m); !goOn || err != nil {
 		return err
 	}
-	return m.eachOld(backward)
+	return m.EachOld(backward)
 }
 
-// eachOld opens the inboxes that were set aside, the newest first, while use returns true.
-func (m *Mailbox) eachOld(use func(*Mailbox) (bool, error)) error {
+// EachOld opens the inboxes that were set aside, the newest first, while use returns true.
+func (m *Mailbox) EachOld(use func(*Mailbox) (bool, error)) error {
 	if m.read.Edition == 0 {
 		return nil
 	}

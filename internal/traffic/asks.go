@@ -45,7 +45,7 @@ func (b *askBook) note(m inbox.Message) {
 // recall adds how an ask has ended, if it has.
 func (b *askBook) recall(m *mailbox.Mailbox, o mailbox.Outcome) mailbox.Outcome {
 	outcomes := []mailbox.Outcome{o}
-	if o.Edition == m.Edition() && !b.isOpen(o.Position) {
+	if !b.isOpen(o.Position) {
 		_ = m.Recall(outcomes) // settle then goes by the lines
 	}
 	return outcomes[0]

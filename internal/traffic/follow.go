@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -63,15 +64,30 @@ func (s *search) keep(r Row) {
 	s.shown = append(s.shown, r)
 }
 
-func (s *search) showChanges(m *mailbox.Mailbox) error {
+// showChanges gives the rows of an inbox that was set aside their last look. Of one that is gone, nothing more is known.
+func (s *search) showChanges(m *mailbox.Mailbox) (err error) {
+	if m.Edition() <= s.end.Edition && !m.Fits(s.end) {
+		s.shown = nil
+	}
+	isOld := func(r Row) bool { return r.Edition != m.Edition() }
+	if i := slices.IndexFunc(s.shown, isOld); i >= 0 {
+		first := s.shown[i].Edition
+		_ = m.EachOld(func(old *mailbox.Mailbox) (bool, error) { // one that cannot be read shows no change
+			err = s.showChangesIn(old)
+			return err == nil && old.Edition() > first, nil
+		})
+		s.shown = slices.DeleteFunc(s.shown, isOld)
+	}
+	return cmp.Or(err, s.showChangesIn(m))
+}
+
+func (s *search) showChangesIn(m *mailbox.Mailbox) error {
 	for i, was := range s.shown {
-		if was.Delivery.Closed() {
+		if was.Delivery.Closed() || was.Edition != m.Edition() {
 			continue
 		}
 		now := was
-		if was.Edition == m.Edition() || was.Delivery.Unread() && m.Loss().IsZero() {
-			now.Outcome = m.Refresh(was.Outcome)
-		}
+		now.Outcome = m.Refresh(was.Outcome)
 		if now.key != "" {
 			now.Outcome = s.asks.recall(m, now.Outcome)
 			s.asks.settle(&now)

@@ -273,7 +273,7 @@ func TestSendWaitPrintsTheReplyToThatMessage(t *testing.T) {
 	asker := w.Spawn(cmd)
 
 	id := dev.Bell().Meta["message_id"]
-	assert.Equal(t, "unknown", dev.Send("ci", "something else").State)
+	dev.Send("ci", "something else")
 	assert.Contains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "cj", Text: "yes", Kind: "answer", ReplyTo: id}), "Did you mean ci?")
 	assert.NotContains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "ci", Text: "yes", Kind: "answer", ReplyTo: id}), "warning")
 	require.NoError(t, asker.Wait())

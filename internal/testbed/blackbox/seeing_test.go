@@ -51,6 +51,59 @@ func TestAFollowedLogShowsEachLineOnceThoughInboxesAreSetAsideOrEmptied(t *testi
 	assert.Equal(t, []string{"letter 0", "letter 1", "letter 2", "letter 3"}, regexp.MustCompile(`letter \d`).FindAllString(log.Output.String(), -1))
 }
 
+func TestAFollowedLogGuessesNoStateOnceAnInboxHasGone(t *testing.T) {
+	for name, c := range map[string]struct {
+		then    [][]string
+		changes []string
+	}{
+		"forgotten": {then: [][]string{{"forget", "dev", "--force"}}},
+		"set aside": {[][]string{{"read", "--lane", "dev"}, {"send", "--lane", "dev", "arch", "--decline", "no"}, {"prune", "dev"}}, []string{"declined", "read"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := lanetest.New(t)
+			w.OK("send", "--lane", "arch", "--ask", "dev", "job")
+			w.OK("send", "--lane", "arch", "dev", "letter")
+			log := w.Spawn(w.Command("log", "-f", "--oneline", "--to", "dev"))
+			w.Says(&log.Output, "letter")
+			require.NoError(t, log.Process.Signal(syscall.SIGSTOP))
+			for _, args := range c.then {
+				w.OK(args...)
+			}
+			w.OK("send", "--lane", "arch", "dev", "marker")
+			require.NoError(t, log.Process.Signal(syscall.SIGCONT))
+			w.Says(&log.Output, "marker")
+			w.OK("send", "--lane", "arch", "dev", "end") // after a whole look at the new inbox
+			w.Says(&log.Output, "end")
+			var changes []string
+			for _, match := range regexp.MustCompile(`(\w+) +arch → dev.*\(changed\)`).FindAllStringSubmatch(log.Output.String(), -1) {
+				changes = append(changes, match[1])
+			}
+			assert.Equal(t, c.changes, changes)
+		})
+	}
+}
+
+func TestAScriptThatWaitsForAnAnswerIsNoTypo(t *testing.T) {
+	w := lanetest.New(t)
+	wait := w.Spawn(w.Command("send", "--lane", "ci", "test", "green?", "--wait", "5m"))
+	w.Until("ci waits", func() bool { return strings.Contains(w.OK("lanes"), "\nci    shell") })
+	w.Read("test")
+	assert.NotContains(t, w.Run("", "send", "--lane", "test", "ci", "--fyi", "on it").Stderr, "warning")
+	w.OK("send", "--lane", "test", "ci", "--answer", "yes")
+	require.NoError(t, wait.Wait())
+	assert.Equal(t, "offline", w.Status("ci").State)
+}
+
+func TestAnAskThatIsTooLargeToMoveStaysWithItsHolder(t *testing.T) {
+	w := lanetest.New(t)
+	w.Live("dev2")
+	id := regexp.MustCompile(`id=(\w+)`).FindStringSubmatch(w.Run(strings.Repeat("x", 999_700), "send", "--lane", "arch", "--ask", "dev", "-").Stdout)[1]
+	w.OK("send", "--lane", "dev", "arch", "--fyi", "--reply-to", id, strings.Repeat("y", 500))
+	assert.Contains(t, w.Run("", "reassign", "--lane", "arch", id, "dev2").Stderr, "withdraw it, and ask anew")
+	assert.Len(t, w.Debts(), 1)
+	assert.Zero(t, w.Status("dev2").Unread)
+}
+
 func TestAnAskToThePersonIsOneAlert(t *testing.T) {
 	w := lanetest.New(t)
 	alerts := w.Spawn(w.Command("alerts", "-f"))
