@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"sidedoor/inbox"
 	"sidedoor/internal/testbed/mcpclient"
@@ -70,4 +71,18 @@ func asks() {
 	tool("`send_to_lane`", "send_to_lane", mcpclient.Send{Target: "other", Text: text(200)})
 	tool("The same, to the asker", "send_to_lane", mcpclient.Send{Target: "sender", Text: text(200)})
 	tool("The same, an ask", "send_to_lane", mcpclient.Send{Target: "other", Text: text(200), Kind: "ask"})
+	for _, line := range []string{"cancel ID", "reassign ID other"} {
+		each("`"+line+"`, by the asker", 21, func(dir string) func() float64 {
+			return func() float64 {
+				ask := inbox.NewMessage("sender", "reader", sanitize.NewText(text(200)), nil)
+				ask.Kind = inbox.Ask
+				appendMail(dir, must(ask.Encode()))
+				took := timeCommand(dir, strings.Replace(line, "ID", ask.ID, 1)+" --lane sender")
+				if strings.HasPrefix(line, "reassign") {
+					timeCommand(dir, "cancel --lane sender "+ask.ID)
+				}
+				return took
+			}
+		})
+	}
 }
