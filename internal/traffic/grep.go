@@ -114,7 +114,13 @@ func (g *grep) matches(m inbox.Message) bool {
 		text = norm.NFC.String(text)
 		return strings.Contains(strings.ToLower(text), g.literal) || g.regexp != nil && g.regexp.MatchString(text)
 	}
-	return strings.ToLower(m.ID) == g.literal || found(m.Content.String()) || slices.ContainsFunc(m.Meta, func(f inbox.Field) bool {
-		return f.Key != inbox.KeyFrom && f.Key != inbox.KeyTo && found(f.Value.Text().String())
-	})
+	if strings.ToLower(m.ID) == g.literal || found(m.Content.String()) {
+		return true
+	}
+	for _, text := range m.Meta.Given() {
+		if found(text) {
+			return true
+		}
+	}
+	return false
 }

@@ -31,10 +31,8 @@ func Log(ctx context.Context, q Query) error {
 			past = latest(past, q.Last)
 		}
 	}
-	for _, m := range latest(past, q.Last) {
-		if err := m.show(); err != nil {
-			return err
-		}
+	if err := showMarks(latest(past, q.Last)); err != nil {
+		return err
 	}
 	if q.Follow {
 		return follow(ctx, f, searches)

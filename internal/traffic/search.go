@@ -144,17 +144,31 @@ func (s *search) show(e mailbox.Entry) error {
 	return s.Show(r)
 }
 
-// show reads a marked line again, and shows it.
-func (m mark) show() error {
+// maxOpen bounds the inboxes that showMarks keeps open.
+const maxOpen = 64
+
+// showMarks reads the marked lines again, and shows them one at a time.
+func showMarks(marks []mark) error {
+	files := openFiles{}
+	defer files.close()
+	for _, m := range marks {
+		if err := m.show(files); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m mark) show(files openFiles) error {
 	e := mailbox.Entry{Outcome: m.Outcome, Message: inbox.Message{TS: m.sent}}
 	if m.Delivery == mailbox.Blocked || m.Size == 0 {
 		return m.search.show(e)
 	}
-	file, err := m.box.Open()
+	file, err := files.open(m.box)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer file.Shrink()
 	line, err := file.Again(m.Offset, m.Size)
 	if err != nil || maphash.Bytes(seed, line.Text) != m.sum { // the inbox was replaced meanwhile
 		return err
@@ -162,4 +176,28 @@ func (m mark) show() error {
 	e.Message = inbox.Parse(line.Text)
 	e.ID = e.Message.ID
 	return m.search.show(e)
+}
+
+// openFiles spare opening an inbox for each of its rows.
+type openFiles map[*store.Box]*inbox.File
+
+func (files openFiles) open(box *store.Box) (*inbox.File, error) {
+	if file := files[box]; file != nil {
+		return file, nil
+	}
+	if len(files) == maxOpen {
+		files.close()
+	}
+	file, err := box.Open()
+	if err == nil {
+		files[box] = file
+	}
+	return file, err
+}
+
+func (files openFiles) close() {
+	for _, file := range files {
+		file.Close()
+	}
+	clear(files)
 }
