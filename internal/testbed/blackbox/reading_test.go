@@ -273,7 +273,8 @@ func TestSendWaitPrintsTheReplyToThatMessage(t *testing.T) {
 	asker := w.Spawn(cmd)
 
 	id := dev.Bell().Meta["message_id"]
-	dev.Send("ci", "something else")
+	w.Until("ci waits", func() bool { return strings.Contains(w.OK("lanes"), "\nci    shell") })
+	assert.Equal(t, "offline", dev.Send("ci", "something else").State)
 	assert.Contains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "cj", Text: "yes", Kind: "answer", ReplyTo: id}), "Did you mean ci?")
 	assert.NotContains(t, dev.Tool("send_to_lane", mcpclient.Send{Target: "ci", Text: "yes", Kind: "answer", ReplyTo: id}), "warning")
 	require.NoError(t, asker.Wait())

@@ -77,7 +77,7 @@ func (s *Server) Kill() {
 // Exits waits for the server to end by itself, with success. Its stdin stays open.
 func (s *Server) Exits() {
 	s.w.Helper()
-	watchdog := time.AfterFunc(time.Minute, func() { _ = s.Cmd.Process.Kill() })
+	watchdog := time.AfterFunc(20*time.Second, func() { _ = s.Cmd.Process.Kill() })
 	defer watchdog.Stop()
 	require.NoError(s.w, s.Cmd.Wait(), "%s", &s.Stderr)
 }
