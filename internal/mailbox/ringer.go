@@ -117,7 +117,7 @@ func (r *Ringer) restart(file *inbox.File) {
 	}
 	r.Log.Info().Msg("the inbox was emptied, replaced or set aside; ringing from its top")
 	r.rung, r.counted, r.unsaved = store.Journal{Edition: r.mailbox.read.Edition}, 0, true
-	if file.Superseded() { // already, so that edition is a later file's
+	if !r.mailbox.Box.Exists() || file.Superseded() { // it has lost its name already, so that edition is a later file's
 		r.rung.Edition--
 	}
 }
